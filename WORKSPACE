@@ -1,0 +1,19 @@
+workspace(name = "plait")
+
+load("//third_party:toolchain.bzl", "conda_toolchain")
+
+conda_toolchain(name = "toolchain")
+
+# Bazel would download these rule sets, though a C++ build needs only the native rules.
+[
+    local_repository(
+        name = name,
+        path = "third_party/empty_rules",
+    )
+    for name in [
+        "bazel_skylib",
+        "rules_cc",
+        "rules_java",
+        "rules_python",
+    ]
+]

@@ -1,0 +1,57 @@
+#include "api/Pipeline.h"
+
+#include "support/Error.h"
+
+namespace plait {
+namespace {
+
+constexpr Stage kPipeline[] = {
+    // {"infer-types", inferTypes},
+    // {"simplify", simplify},
+    // {"cse", eliminateCommonSubexpressions}, // Patterns need a shared value to be one node.
+    // {"recognize", recognizeComposites},
+    // {"precision", lowerPrecision},
+    // {"decompose", decompose},
+    // {"layout", propagateLayout},
+    // {"simplify", simplify},
+    // {"pack", packOperands}, // After layout, which decides what is already contiguous.
+    // {"cse", eliminateCommonSubexpressions},
+    // {"hoist-weights", hoistWeights},
+    // {"fuse", fuse},
+    // {"plan-memory", planMemory}, // After fusion, which changes lifetimes.
+    {"nothing", [](mlir::func::FuncOp, const Target &) {}},
+};
+
+class StagePass : public mlir::PassWrapper<StagePass, mlir::OperationPass<mlir::ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(StagePass)
+
+  StagePass(const Stage &stage, const Target &target) : stage(stage), target(target) {}
+
+  llvm::StringRef getName() const override { return stage.name; }
+  llvm::StringRef getArgument() const override { return stage.name; }
+
+  void runOnOperation() override {
+    try {
+      for (auto function : llvm::to_vector(getOperation().getOps<mlir::func::FuncOp>()))
+        stage.run(function, target);
+    } catch (const Error &error) {
+      getOperation().emitError(error.what());
+      signalPassFailure();
+    }
+  }
+
+private:
+  const Stage &stage;
+  const Target &target;
+};
+
+} // namespace
+
+llvm::ArrayRef<Stage> pipeline() { return kPipeline; }
+
+std::unique_ptr<mlir::Pass> createPass(const Stage &stage, const Target &target) {
+  return std::make_unique<StagePass>(stage, target);
+}
+
+} // namespace plait

@@ -1,0 +1,103 @@
+#include "ir/Program.h"
+
+#include "ir/Dialect.h"
+#include "support/Error.h"
+
+#include "mlir/Parser/Parser.h"
+
+#include <set>
+
+namespace plait {
+namespace {
+
+std::vector<std::string> namesOf(unsigned count, std::string_view prefix,
+                                 llvm::function_ref<mlir::Attribute(unsigned)> attribute) {
+  std::vector<std::string> names;
+  for (unsigned i = 0; i < count; ++i) {
+    auto name = llvm::dyn_cast_if_present<mlir::StringAttr>(attribute(i));
+    names.push_back(name ? name.str() : fmt::format("{}{}", prefix, i));
+  }
+  return names;
+}
+
+/// Checks what a frontend guarantees and text does not: that the arguments bind every symbol.
+void checkSignature(mlir::func::FuncOp main) {
+  if (!llvm::all_of(main.getArgumentTypes(), llvm::IsaPred<TensorType>))
+    throw Error("every argument of @main must be a Plait tensor");
+  std::set<std::string> bound;
+  for (Value argument : main.getArguments())
+    for (const Expr &size : shapeOf(argument)) {
+      if (const Atom *atom = size.asAtom(); atom && atom->isLeaf())
+        bound.insert(atom->name);
+      else if (!size.constant())
+        throw Error("the size {} of an argument is neither a number nor a symbol", size);
+    }
+  main.getBody().walk([&](Operation *op) {
+    if (!isa<PlaitDialect>(op->getDialect()) && !isa<mlir::func::ReturnOp>(op))
+      throw Error("{}: '{}' is not a Plait op", describe(op->getLoc()),
+                  op->getName().getStringRef().str());
+    auto check = [&](const Expr &size) {
+      size.forEachAtom([&](const AtomRef &atom) {
+        if (atom->isLeaf() && !bound.contains(atom->name))
+          throw Error("{}: no argument has the size '{}'", describe(op->getLoc()), atom->name);
+      });
+    };
+    op->getAttrDictionary().walk([&](ExprAttr size) { check(size.getValue()); },
+                                 [&](ShapeAttr shape) { llvm::for_each(shape.getValue(), check); });
+  });
+}
+
+} // namespace
+
+Program::Program()
+    : context(std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED)) {
+  context->loadDialect<PlaitDialect, mlir::func::FuncDialect>();
+  context->printOpOnDiagnostic(false);
+  module = mlir::ModuleOp::create(mlir::UnknownLoc::get(context.get()));
+}
+
+Program Program::parse(const std::filesystem::path &file) {
+  Program program;
+  throwOnFailure(program.context.get(), [&] {
+    program.module = mlir::parseSourceFile<mlir::ModuleOp>(file.string(), program.context.get());
+    return mlir::success(static_cast<bool>(program.module));
+  });
+  if (!program.main() || !program.main().getBody().hasOneBlock())
+    throw Error("{} has no function @main of one block", file.string());
+  checkSignature(program.main());
+  return program;
+}
+
+mlir::func::FuncOp Program::main() const {
+  return module.get().lookupSymbol<mlir::func::FuncOp>("main");
+}
+
+std::vector<std::string> inputNames(mlir::func::FuncOp function) {
+  return namesOf(function.getNumArguments(), "input",
+                 [&](unsigned i) { return function.getArgAttr(i, kNameAttr); });
+}
+
+std::vector<std::string> outputNames(mlir::func::FuncOp function) {
+  return namesOf(function.getNumResults(), "output",
+                 [&](unsigned i) { return function.getResultAttr(i, kNameAttr); });
+}
+
+std::string describe(mlir::Location loc) {
+  if (auto name = loc->findInstanceOf<mlir::NameLoc>())
+    return fmt::format("node '{}'", name.getName().str());
+  if (auto file = loc->findInstanceOf<mlir::FileLineColLoc>())
+    return fmt::format("{}:{}:{}", file.getFilename().str(), file.getLine(), file.getColumn());
+  return "the model";
+}
+
+void throwOnFailure(mlir::MLIRContext *context, llvm::function_ref<mlir::LogicalResult()> action) {
+  std::string first;
+  mlir::ScopedDiagnosticHandler handler(context, [&](mlir::Diagnostic &diagnostic) {
+    if (first.empty() && diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error)
+      first = fmt::format("{}: {}", describe(diagnostic.getLocation()), diagnostic.str());
+  });
+  if (failed(action()))
+    throw Error("{}", first);
+}
+
+} // namespace plait

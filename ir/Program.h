@@ -1,0 +1,45 @@
+#pragma once
+
+#include "support/Tensor.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+#include <filesystem>
+#include <map>
+
+namespace plait {
+
+/// The elements of `plait.parameter` ops, by key.
+using Parameters = std::map<std::string, Tensor, std::less<>>;
+
+/// The argument and result attribute that holds the name of a model's input or output.
+inline constexpr llvm::StringLiteral kNameAttr = "plait.name";
+
+/// A model: a module whose function `@main` is the graph, and the weights that it names. Each size
+/// of an argument of `@main` is a constant or a symbol, and no other symbols appear in the graph.
+struct Program {
+  /// A program with an empty module, in a context of its own.
+  Program();
+
+  /// Reads IR text. Throws Error if it is malformed.
+  static Program parse(const std::filesystem::path &file);
+
+  mlir::func::FuncOp main() const;
+
+  std::unique_ptr<mlir::MLIRContext> context;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  Parameters parameters;
+};
+
+/// The names in a function's signature. Unnamed ones are `input0`, `output0` and so on.
+std::vector<std::string> inputNames(mlir::func::FuncOp function);
+std::vector<std::string> outputNames(mlir::func::FuncOp function);
+
+/// A location as users know it: a node's name, or a file and line.
+std::string describe(mlir::Location loc);
+
+/// Runs `action`. If it fails, throws an Error with the diagnostics that it emitted.
+void throwOnFailure(mlir::MLIRContext *context, llvm::function_ref<mlir::LogicalResult()> action);
+
+} // namespace plait

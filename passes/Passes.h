@@ -1,0 +1,46 @@
+// The graph passes. Each is one file, and api/Pipeline.cpp puts them in order.
+#pragma once
+
+#include "support/Target.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace plait {
+
+/// Rewrites one function. Bad input throws Error.
+using PassFunction = void(mlir::func::FuncOp function, const Target &target);
+
+/// Brings every result type up to date with the arguments' types and the ops' attributes.
+PassFunction inferTypes;
+
+/// Folds constants, merges and drops movement, and applies identities that hold for every input.
+PassFunction simplify;
+
+/// Merges ops whose names, operands and attributes are all the same.
+PassFunction eliminateCommonSubexpressions;
+
+/// Finds softmax, norms, GELU and attention that a frontend wrote out in primitives.
+PassFunction recognizeComposites;
+
+/// Rounds the operands of f32 contractions to the target's precision.
+PassFunction lowerPrecision;
+
+/// Writes out in primitives what the target does not emit whole.
+PassFunction decompose;
+
+/// Moves permutes until they cancel, so that values stay in the order their producers wrote.
+PassFunction propagateLayout;
+
+/// Stores the operands of matrix products in the form that the target's kernels read fastest.
+PassFunction packOperands;
+
+/// Moves the work that depends only on weights into a function `@prepare`.
+PassFunction hoistWeights;
+
+/// Groups all computation into `plait.kernel` ops.
+PassFunction fuse;
+
+/// Gives each kernel result a place in the arena.
+PassFunction planMemory;
+
+} // namespace plait

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "support/Target.h"
+#include "support/Tensor.h"
+
+#include <string>
+#include <vector>
+
+namespace plait {
+
+/// An axis in a model's signature.
+struct Axis {
+  /// The size, or -1 if it is not fixed.
+  int64_t size = -1;
+  /// If it is not fixed: for an input one of `Executable::symbols`; for an output a formula to show.
+  std::string symbol;
+};
+
+/// An input or output of a model.
+struct Port {
+  std::string name;
+  DType dtype = DType::F32;
+  std::vector<Axis> axes;
+};
+
+/// Everything that the compiler hands to the runtime: the contents of a `.plait` file.
+struct Executable {
+  Device device = Device::Cpu;
+  Isa isa = Isa::Avx2;       ///< What the host code needs.
+  int computeCapability = 0; ///< What the device code needs.
+
+  std::vector<Port> inputs, outputs;
+  /// The sizes that vary between calls. Each is an axis of at least one input.
+  std::vector<std::string> symbols;
+  /// What the code can report. See runtime/Abi.h.
+  std::vector<std::string> messages;
+
+  std::string hostCode;             ///< An ELF shared object.
+  std::string deviceCode;           ///< PTX, for a GPU.
+  std::vector<std::string> kernels; ///< The names of the distinct kernels.
+  std::vector<Tensor> weights;
+
+  int64_t opCount = 0;     ///< Ops in the imported graph.
+  int64_t launchCount = 0; ///< Kernel calls in one run.
+};
+
+} // namespace plait
