@@ -1,0 +1,14 @@
+// Reads ONNX models. docs/onnx.md lists what is supported.
+#pragma once
+
+#include "frontend/onnx/Options.h"
+#include "ir/Program.h"
+
+#include <filesystem>
+
+namespace plait {
+
+/// Reads a `.onnx` or `.onnxtxt` file. Throws Error if it is malformed or uses what Plait lacks.
+Program importOnnx(const std::filesystem::path &file, const ImportOptions &options = {});
+
+} // namespace plait

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "support/Error.h"
+#include "support/Tensor.h"
+
+#include <map>
+#include <string>
+
+namespace plait {
+
+/// How to specialize a model. A name that the model does not have is an error.
+struct ImportOptions {
+  /// Fixes named sizes.
+  std::map<std::string, int64_t> dims;
+  /// Fixes the shapes of inputs.
+  std::map<std::string, std::vector<int64_t>> shapes;
+  /// Fixes the values of inputs, which then leave the signature.
+  std::map<std::string, Tensor> constants;
+  /// The values of the graph to return, in place of its own outputs.
+  std::vector<std::string> outputs;
+};
+
+/// An input decides a rank, an axis or a size, so `ImportOptions::constants` must give its value.
+class NeedsConstant : public Error {
+public:
+  NeedsConstant(const std::string &input, std::string_view user)
+      : Error("{} needs the value of the input '{}' at compile time; pass --const {}=FILE.npy", user,
+              input, input),
+        input(input) {}
+
+  std::string input;
+};
+
+} // namespace plait
