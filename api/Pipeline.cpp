@@ -11,15 +11,14 @@ constexpr Stage kPipeline[] = {
     // {"cse", eliminateCommonSubexpressions}, // Patterns need a shared value to be one node.
     // {"recognize", recognizeComposites},
     // {"precision", lowerPrecision},
-    // {"decompose", decompose},
-    // {"layout", propagateLayout},
+    {"decompose", decompose},
+    {"layout", propagateLayout},
     // {"simplify", simplify},
     // {"pack", packOperands}, // After layout, which decides what is already contiguous.
     // {"cse", eliminateCommonSubexpressions},
-    // {"hoist-weights", hoistWeights},
+    {"hoist-weights", hoistWeights},
     // {"fuse", fuse},
     // {"plan-memory", planMemory}, // After fusion, which changes lifetimes.
-    {"nothing", [](mlir::func::FuncOp, const Target &) {}},
 };
 
 class StagePass : public mlir::PassWrapper<StagePass, mlir::OperationPass<mlir::ModuleOp>> {

@@ -1,0 +1,137 @@
+#include "passes/Decompose.h"
+
+#include "ir/Literals.h"
+#include "passes/DeadCode.h"
+#include "passes/Passes.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace plait {
+namespace {
+
+/// With so few rows, a product uses each element of its right operand too seldom to repay packing.
+bool hasFewRows(Value matrices) { return provablyAtMost(typeOf(matrices).getSize(-2), 2); }
+
+bool emitsWhole(AttentionOp attention, const Target &target) {
+  return target.device == Device::Cpu && attention.getDtype() != DType::F64 &&
+         !hasFewRows(attention.getQuery());
+}
+
+bool emitsWhole(MatmulOp matmul, bool rhsIsWeights) {
+  TensorType rhs = typeOf(matmul.getRhs());
+  return accumulatorOf(rhs.getDType()) == DType::F32 && rhs.getSize(-2) != 0 &&
+         rhs.getSize(-1) != 1 && (rhsIsWeights || !hasFewRows(matmul.getLhs()));
+}
+
+Formula widened(Formula x) { return x.cast(accumulatorOf(x.dtype())); }
+
+Formula mean(Formula x, ArrayRef<int64_t> axes) {
+  return x.reduce(Combiner::Add, axes) / x.scalar(product(permuted(x.shape(), axes)));
+}
+
+Formula softmax(Formula x, int64_t axis) {
+  Formula powers = (x - x.reduce(Combiner::Max, axis)).apply<ExpOp>();
+  return powers * powers.reduce(Combiner::Add, axis).reciprocal();
+}
+
+Formula norm(Formula x, NormOp op) {
+  Formula y = op.getCentered() ? x - mean(x, op.getAxes()) : x;
+  return y * (mean(y * y, op.getAxes()) + op.getEpsilon()).apply<SqrtOp>().reciprocal();
+}
+
+Formula gelu(Formula x, bool approximate) {
+  if (!approximate)
+    return x * 0.5 * ((x * (1 / std::numbers::sqrt2)).apply<ErfOp>() + 1);
+  // (1 + tanh(u)) / 2 is logistic(2u), where u is sqrt(2 / pi) * (x + 0.044715 x^3).
+  double slope = 2 * std::sqrt(2 / std::numbers::pi);
+  return x * (x * (x * x * (slope * kGeluCubic) + slope)).apply<LogisticOp>();
+}
+
+Formula matmul(Formula lhs, Formula rhs) {
+  int64_t depthAxis = lhs.rank() - 1;
+  Shape shape = joined<Expr>({lhs.shape(), rhs.shape().back()});
+  return sumOfProducts(lhs.insertAxis(depthAxis + 1).broadcast(shape),
+                       rhs.insertAxis(depthAxis - 1).broadcast(shape), depthAxis);
+}
+
+Formula attention(Formula query, AttentionOp op) {
+  Formula key = query.with(op.getKey()), bias = query.with(op.getBias());
+  Formula scores = query.apply<MatmulOp>(key.swapLastAxes(), accumulatorOf(op.getDtype()));
+  if (op.getScale() != 1)
+    scores = scores * op.getScale();
+  if (std::optional<double> splat = matchSplat(bias); splat != 0 || !std::signbit(*splat))
+    scores = scores + widened(bias);
+  if (matchSplat(op.getKeep()) != 1)
+    scores = scores.where(op.getKeep(), op.getFill());
+  Formula weights = softmax(scores, scores.rank() - 1);
+  if (op.getZeroNans())
+    weights = weights.where(weights.isNumber(), 0);
+  return weights.cast(query.dtype()).apply<MatmulOp>(op.getValue(), op.getDtype());
+}
+
+class Decomposer {
+public:
+  Decomposer(mlir::func::FuncOp function, const Target &target)
+      : target(target), builder(function.getLoc(), function.getContext()),
+        fromInputs(function.args_begin(), function.args_end()) {}
+
+  /// Returns the op to visit next. New ops are visited too, as they may decompose further.
+  Operation *visit(Operation *op) {
+    mlir::Block *block = op->getBlock();
+    Operation *previous = op->getPrevNode();
+    builder.setLoc(op->getLoc());
+    builder.setInsertionPoint(op);
+    if (Value result = writeOut(op)) {
+      TensorType type = typeOf(op->getResult(0));
+      op->getResult(0).replaceAllUsesWith(
+          Formula(builder, result).cast(type.getDType()).reshape(type.getShape()));
+      op->erase();
+      return previous ? previous->getNextNode() : &block->front();
+    }
+    if (llvm::any_of(op->getOperands(), [&](Value value) { return fromInputs.contains(value); }))
+      fromInputs.insert(op->result_begin(), op->result_end());
+    return op->getNextNode();
+  }
+
+private:
+  /// The elements of the op's result, perhaps in a wider type. Null if the op stays.
+  Value writeOut(Operation *op) {
+    auto operand = [&](unsigned number) { return Formula(builder, op->getOperand(number)); };
+    return llvm::TypeSwitch<Operation *, Value>(op)
+        .Case([&](SoftmaxOp op) { return softmax(widened(operand(0)), op.getAxis()); })
+        .Case([&](NormOp op) { return norm(widened(operand(0)), op); })
+        .Case([&](GeluOp op) { return gelu(widened(operand(0)), op.getApproximate()); })
+        .Case([&](ConvOp op) { return decomposeConv(builder, op); })
+        .Case([&](MatmulOp op) {
+          bool stays = emitsWhole(op, !fromInputs.contains(op.getRhs()));
+          return stays ? Value() : matmul(operand(0), operand(1));
+        })
+        .Case([&](AttentionOp op) {
+          return emitsWhole(op, target) ? Value() : attention(operand(0), op);
+        })
+        .Default(Value());
+  }
+
+  const Target &target;
+  mlir::ImplicitLocOpBuilder builder;
+  llvm::DenseSet<Value> fromInputs;
+};
+
+} // namespace
+
+Formula sumOfProducts(Formula lhs, Formula rhs, ArrayRef<int64_t> axes) {
+  Formula wide = widened(lhs);
+  return (wide * widened(rhs)).reduce(Combiner::Add, axes);
+}
+
+void decompose(mlir::func::FuncOp function, const Target &target) {
+  Decomposer decomposer(function, target);
+  for (Operation *op = &function.front().front(); op;)
+    op = decomposer.visit(op);
+  eraseDeadOps(function);
+}
+
+} // namespace plait

@@ -1,0 +1,158 @@
+#include "ir/Dialect.h"
+#include "ir/Program.h"
+#include "passes/DeadCode.h"
+#include "passes/Passes.h"
+
+#include "llvm/ADT/StringSet.h"
+
+#include <fmt/format.h>
+
+namespace plait {
+namespace {
+
+using mlir::func::FuncOp;
+
+/// A result may be this many times the size of its sources, as weights dequantized from i8 are.
+constexpr int64_t kLargestGrowth = 4;
+/// A result of this size is worth storing whatever it is made from.
+constexpr int64_t kSmallBytes = int64_t{1} << 20;
+
+/// What a value that is the same in every run is made from.
+struct Origin {
+  int64_t bytes = 0;     ///< Of its sources, but no more than its own.
+  bool stored = false;   ///< Has weights or costly work behind it, not just iotas and splats.
+  bool indexed = false;  ///< Has an iota behind it.
+  bool compared = false; ///< Has a comparison behind it.
+
+  /// A splat or a mask, which a kernel computes faster than it could load it.
+  bool isCheap() const { return !stored && (!indexed || compared); }
+};
+
+using Origins = llvm::DenseMap<Value, Origin>;
+
+int64_t staticBytes(Value value) { return typeOf(value).getBytes().constantTerm(); }
+
+bool hasSymbols(Operation *op) {
+  bool found = false;
+  auto check = [&](const Expr &size) { found |= !size.constant(); };
+  op->getAttrDictionary().walk([&](ExprAttr size) { check(size.getValue()); },
+                               [&](ShapeAttr shape) { llvm::for_each(shape.getValue(), check); });
+  return found;
+}
+
+bool needsStorage(Operation *op) {
+  if (auto literal = dyn_cast<ConstantOp>(op))
+    return !literal.getValue().isSplat();
+  return op->hasTrait<Costly>() || !(op->hasTrait<Pointwise>() || op->hasTrait<View>());
+}
+
+Origins findOrigins(FuncOp main) {
+  Origins origins;
+  auto isKnown = [&](Value value) { return origins.contains(value); };
+  for (Operation &op : main.front()) {
+    if (!llvm::all_of(op.getOperands(), isKnown) || hasSymbols(&op))
+      continue;
+    Origin all{
+        .stored = needsStorage(&op), .indexed = isa<IotaOp>(op), .compared = isa<CompareOp>(op)};
+    for (Value operand : op.getOperands()) {
+      Origin origin = origins.at(operand);
+      all = {all.bytes + origin.bytes, all.stored || origin.stored, all.indexed || origin.indexed,
+             all.compared || origin.compared};
+    }
+    for (Value result : op.getResults()) {
+      Origin &origin = origins[result] = all;
+      if (op.getNumOperands() == 0 || origin.bytes > staticBytes(result))
+        origin.bytes = staticBytes(result);
+    }
+  }
+  return origins;
+}
+
+bool isWorthHoisting(mlir::OpResult value, const Origins &origins) {
+  auto found = origins.find(value);
+  Operation *op = value.getOwner();
+  if (found == origins.end() || op->getNumOperands() == 0)
+    return false;
+  if (isa<MaterializeOp>(op))
+    return true;
+  if (found->second.isCheap())
+    return false;
+  bool grows = staticBytes(value) > kLargestGrowth * found->second.bytes;
+  if (op->hasTrait<View>())
+    return isa<PermuteOp>(op) && !grows;
+  return !grows || staticBytes(value) <= kSmallBytes;
+}
+
+/// The last values worth hoisting on each path to a result, in program order.
+SmallVector<Value> chooseValues(FuncOp main) {
+  Origins origins = findOrigins(main);
+  llvm::DenseSet<Value> needed(llvm::from_range, main.front().getTerminator()->getOperands());
+  SmallVector<Value> chosen;
+  for (Operation &op : llvm::reverse(main.front()))
+    for (mlir::OpResult result : llvm::reverse(op.getResults())) {
+      if (!needed.contains(result))
+        continue;
+      if (isWorthHoisting(result, origins))
+        chosen.push_back(result);
+      else
+        needed.insert_range(op.getOperands());
+    }
+  std::ranges::reverse(chosen);
+  return chosen;
+}
+
+/// Creates `@prepare` after `main`, with `values` as its results.
+FuncOp createPrepare(FuncOp main, mlir::ValueRange values) {
+  mlir::OpBuilder builder(main.getContext());
+  builder.setInsertionPointAfter(main);
+  auto prepare = FuncOp::create(builder, main.getLoc(), "prepare",
+                                builder.getFunctionType({}, values.getTypes()));
+  builder.setInsertionPointToStart(prepare.addEntryBlock());
+  mlir::IRMapping copies;
+  auto isCopied = [&](Value value) { return copies.contains(value); };
+  for (Operation &op : main.front())
+    if (op.getNumResults() > 0 && llvm::all_of(op.getOperands(), isCopied))
+      builder.clone(op, copies);
+  auto results = llvm::map_to_vector(values, [&](Value value) {
+    auto materialize = value.getDefiningOp<MaterializeOp>();
+    return copies.lookup(materialize ? Value(materialize.getInput()) : value);
+  });
+  mlir::func::ReturnOp::create(builder, main.getLoc(), results);
+  eraseDeadOps(prepare);
+  return prepare;
+}
+
+std::vector<std::string> freshKeys(FuncOp main, size_t count) {
+  llvm::StringSet<> taken;
+  for (auto parameter : main.getOps<ParameterOp>())
+    taken.insert(parameter.getKey());
+  std::vector<std::string> keys;
+  for (int number = 0; keys.size() < count; ++number)
+    if (std::string key = fmt::format("prepared.{}", number); !taken.contains(key))
+      keys.push_back(key);
+  return keys;
+}
+
+} // namespace
+
+void hoistWeights(FuncOp function, const Target &) {
+  if (function.getName() != "main" ||
+      function->getParentOfType<mlir::ModuleOp>().lookupSymbol("prepare"))
+    return;
+  SmallVector<Value> values = chooseValues(function);
+  if (values.empty())
+    return;
+  FuncOp prepare = createPrepare(function, values);
+  SmallVector<mlir::DictionaryAttr> names;
+  for (auto [value, key] : llvm::zip_equal(values, freshKeys(function, values.size()))) {
+    mlir::OpBuilder builder(value.getDefiningOp());
+    names.push_back(
+        builder.getDictionaryAttr(builder.getNamedAttr(kNameAttr, builder.getStringAttr(key))));
+    value.replaceAllUsesWith(
+        ParameterOp::create(builder, value.getLoc(), key, shapeOf(value), dtypeOf(value)));
+  }
+  prepare.setAllResultAttrs(names);
+  eraseDeadOps(function);
+}
+
+} // namespace plait
