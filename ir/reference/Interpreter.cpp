@@ -1,0 +1,157 @@
+#include "ir/reference/Interpreter.h"
+
+#include "ir/Literals.h"
+#include "ir/reference/Evaluators.h"
+#include "support/Error.h"
+
+#include <fmt/ranges.h>
+#include <numeric>
+
+namespace plait {
+namespace reference {
+
+int64_t Bindings::operator()(const Expr &size) const {
+  return size.substitute([&](const Atom &symbol) { return Expr(symbols.at(symbol.name)); })
+      .constantTerm();
+}
+
+Sizes Bindings::operator()(const Shape &shape) const {
+  Sizes sizes;
+  for (const Expr &size : shape)
+    sizes.push_back((*this)(size));
+  return sizes;
+}
+
+namespace {
+
+Bindings bindSymbols(mlir::func::FuncOp function, ArrayRef<Tensor> inputs) {
+  if (inputs.size() != function.getNumArguments())
+    throw Error("the model takes {} input(s), not {}", function.getNumArguments(), inputs.size());
+  Bindings bound;
+  for (auto [name, argument, input] :
+       llvm::zip(inputNames(function), function.getArguments(), inputs)) {
+    const Shape &shape = shapeOf(argument);
+    for (auto [size, actual] : llvm::zip(shape, input.sizes()))
+      if (const Atom *symbol = size.asAtom())
+        if (int64_t first = bound.symbols.try_emplace(symbol->name, actual).first->second;
+            first != actual)
+          throw Error("input '{}' has {} = {}, but it is {} elsewhere", name, size, actual, first);
+    if (input.dtype() != dtypeOf(argument) || input.sizes().size() != shape.size() ||
+        input.sizes() != bound(shape))
+      throw Error("input '{}' must be {}{}, not {}{}", name, dtypeOf(argument), shape,
+                  input.dtype(), input.sizes());
+  }
+  return bound;
+}
+
+class Interpreter {
+public:
+  Interpreter(const Parameters &parameters, Bindings bound)
+      : parameters(parameters), bound(std::move(bound)) {}
+
+  void check(RequireOp op) const {
+    if (bound(op.getCondition()) < 0)
+      throw Error("{}: {}", describe(op.getLoc()), op.getMessage().str());
+  }
+
+  /// The values that `block` ends with.
+  std::vector<Tensor> run(mlir::Block &block, ArrayRef<Tensor> inputs) const {
+    struct Live {
+      Tensor tensor;
+      unsigned usesLeft;
+    };
+    llvm::DenseMap<Value, Live> values;
+    auto define = [&](mlir::ValueRange names, ArrayRef<Tensor> tensors) {
+      for (auto [name, tensor] : llvm::zip_equal(names, tensors))
+        if (!name.use_empty())
+          values.try_emplace(name, Live{tensor, name.getNumUses()});
+    };
+    auto consumeOperands = [&](Operation &op) {
+      std::vector<Tensor> operands;
+      for (Value name : op.getOperands()) {
+        auto live = values.find(name);
+        operands.push_back(live->second.tensor);
+        if (--live->second.usesLeft == 0)
+          values.erase(live);
+      }
+      return operands;
+    };
+    define(block.getArguments(), inputs);
+    for (Operation &op : block.without_terminator())
+      define(op.getResults(), run(&op, consumeOperands(op)));
+    return consumeOperands(block.back());
+  }
+
+  std::vector<Tensor> run(Operation *op, ArrayRef<Tensor> operands) const {
+    if (auto kernel = dyn_cast<KernelOp>(op))
+      return run(*kernel.getBody(), operands);
+    try {
+      return dispatch(op, operands);
+    } catch (const Error &error) {
+      throw Error("{}: {}", describe(op->getLoc()), error.what());
+    }
+  }
+
+private:
+  std::vector<Tensor> dispatch(Operation *op, ArrayRef<Tensor> operands) const {
+    if (isa<RequireOp>(op))
+      return {};
+    if (operands.empty())
+      return {evaluateSource(op)};
+    if (op->hasTrait<Pointwise>())
+      return {evaluatePointwise(op, operands)};
+    if (isa<MovementOp, GatherOp, ScatterOp>(op))
+      return evaluateMovement(op, {operands, bound});
+    return {evaluateReduction(op, {operands, bound})};
+  }
+
+  Tensor evaluateSource(Operation *op) const {
+    if (auto literal = dyn_cast<ConstantOp>(op))
+      return toTensor(literal);
+    if (auto parameter = dyn_cast<ParameterOp>(op))
+      return lookUp(parameter);
+    Tensor result(DType::I64, bound(shapeOf(op->getResult(0))));
+    std::span<int64_t> numbers = result.as<int64_t>();
+    std::iota(numbers.begin(), numbers.end(),
+              isa<IotaOp>(op) ? 0 : bound(cast<SizeOp>(op).getValue()));
+    return result;
+  }
+
+  Tensor lookUp(ParameterOp op) const {
+    auto found = parameters.find(std::string_view(op.getKey()));
+    if (found == parameters.end() || found->second.dtype() != op.getDtype() ||
+        found->second.sizes() != bound(op.getShape()))
+      throw Error("there is no weight '{}' of type {}{}", op.getKey().str(), op.getDtype(),
+                  op.getShape());
+    return found->second;
+  }
+
+  const Parameters &parameters;
+  Bindings bound;
+};
+
+Tensor alignedCopy(const Tensor &tensor) {
+  Tensor copy(tensor.dtype(), tensor.sizes());
+  llvm::copy(tensor.bytes(), copy.bytes().begin());
+  return copy;
+}
+
+} // namespace
+} // namespace reference
+
+std::vector<Tensor> interpret(mlir::func::FuncOp function, const Parameters &parameters,
+                              std::span<const Tensor> inputs) {
+  ArrayRef<Tensor> arguments(inputs.data(), inputs.size());
+  reference::Interpreter interpreter(parameters, reference::bindSymbols(function, arguments));
+  function.walk([&](RequireOp op) { interpreter.check(op); });
+  std::vector<Tensor> outputs = interpreter.run(function.front(), arguments);
+  llvm::transform(outputs, outputs.begin(), reference::alignedCopy);
+  return outputs;
+}
+
+std::vector<Tensor> evaluate(Operation *op, std::span<const Tensor> operands) {
+  Parameters none;
+  return reference::Interpreter(none, {}).run(op, {operands.data(), operands.size()});
+}
+
+} // namespace plait

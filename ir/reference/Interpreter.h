@@ -1,0 +1,21 @@
+// The reference interpreter, which says what each op means. It is plain loops, computes each op in
+// f64 or in exact integers, rounds that op's result to its element type, and shares no code with
+// code generation.
+#pragma once
+
+#include "ir/Program.h"
+
+#include <span>
+#include <vector>
+
+namespace plait {
+
+/// Runs `function`. Throws Error if the inputs do not fit it or an index is out of range.
+std::vector<Tensor> interpret(mlir::func::FuncOp function, const Parameters &parameters,
+                              std::span<const Tensor> inputs);
+
+/// Runs one op whose sizes are all constants. A pointwise op takes operands of any one shape,
+/// whatever its types say. Results may share memory with operands. Throws as `interpret` does.
+std::vector<Tensor> evaluate(mlir::Operation *op, std::span<const Tensor> operands);
+
+} // namespace plait
