@@ -9,8 +9,8 @@ constexpr Stage kPipeline[] = {
     // {"infer-types", inferTypes},
     // {"simplify", simplify},
     // {"cse", eliminateCommonSubexpressions}, // Patterns need a shared value to be one node.
-    // {"recognize", recognizeComposites},
-    // {"precision", lowerPrecision},
+    {"recognize", recognizeComposites},
+    {"lower-precision", lowerPrecision},
     {"decompose", decompose},
     {"layout", propagateLayout},
     // {"simplify", simplify},

@@ -66,7 +66,8 @@ Formula attention(Formula query, AttentionOp op) {
     scores = scores + widened(bias);
   if (matchSplat(op.getKeep()) != 1)
     scores = scores.where(op.getKeep(), op.getFill());
-  Formula weights = softmax(scores, scores.rank() - 1);
+  // Rounding is how a large bias swallows the scores of a masked row.
+  Formula weights = softmax(widened(scores.cast(op.getDtype())), scores.rank() - 1);
   if (op.getZeroNans())
     weights = weights.where(weights.isNumber(), 0);
   return weights.cast(query.dtype()).apply<MatmulOp>(op.getValue(), op.getDtype());

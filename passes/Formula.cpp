@@ -12,7 +12,9 @@ std::vector<int64_t> axesFrom(int64_t first, int64_t count) {
   return axes;
 }
 
-Formula Formula::filled(double number) const { return scalar(number).broadcast(shape()); }
+Formula Formula::filled(double number, DType dtype) const {
+  return with(createSplat(*builder, builder->getLoc(), typeOf(*this).withDType(dtype), number));
+}
 
 Formula Formula::scalar(double number) const {
   return with(createSplat(*builder, builder->getLoc(), typeOf(*this).withShape({}), number));

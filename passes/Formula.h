@@ -34,8 +34,9 @@ public:
 
   /// Another value with the same builder.
   Formula with(Value value) const { return {*builder, value}; }
-  /// A tensor of this type whose every element is `number`.
-  Formula filled(double number) const;
+  /// A tensor of this shape whose every element is `number`.
+  Formula filled(double number, DType dtype) const;
+  Formula filled(double number) const { return filled(number, dtype()); }
   /// A scalar of this element type.
   Formula scalar(double number) const;
   Formula scalar(const Expr &size) const;

@@ -136,7 +136,7 @@ private:
       return {{layoutOf(permute.getInput()).physical, permuted(order, permute.getOrder()), {}}};
     if (auto unfold = dyn_cast<UnfoldOp>(op))
       return {followUnfold(unfold, order)};
-    if (llvm::is_sorted(order))
+    if (llvm::is_sorted(order) || isa<MaterializeOp>(op))
       return {};
     if (auto reshape = dyn_cast<ReshapeOp>(op))
       return {followReshape(reshape, order)};
