@@ -12,7 +12,8 @@ namespace plait {
 struct Axis {
   /// The size, or -1 if it is not fixed.
   int64_t size = -1;
-  /// If it is not fixed: for an input one of `Executable::symbols`; for an output a formula to show.
+  /// If it is not fixed: for an input one of `Executable::symbols`; for an output a formula to
+  /// show.
   std::string symbol;
 };
 

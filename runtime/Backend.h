@@ -1,0 +1,41 @@
+// The part of running a model that depends on the device: memory, copies, and starting kernels.
+#pragma once
+
+#include "runtime/Abi.h"
+#include "runtime/Executable.h"
+
+#include <functional>
+
+namespace plait {
+
+/// One call of a model, already checked and planned. Its tensors are in host memory.
+struct Job {
+  abi::MainFunction main;
+  std::span<const int64_t> sizes;
+  std::span<const Tensor> inputs, outputs;
+  int64_t arenaBytes, scratchBytes;
+};
+
+/// A model's weights and kernels on a device. Threads share it.
+class Backend {
+public:
+  /// What one context owns on the device. It does not outlive its backend.
+  class Queue {
+  public:
+    virtual ~Queue() = default;
+    /// Builds an `abi::Call`, runs `job.main` on it and waits for the outputs. It allocates only
+    /// for a job that needs more memory than all before it.
+    virtual abi::Status run(const Job &job) = 0;
+  };
+
+  virtual ~Backend() = default;
+  virtual std::unique_ptr<Queue> createQueue(int threads) const = 0;
+};
+
+/// The executable outlives the backend that is made for it.
+using BackendFactory = std::function<std::unique_ptr<Backend>(const Executable &)>;
+
+/// The backend for the executable's device. Throws Error if this machine has no such device.
+std::unique_ptr<Backend> createBackend(const Executable &executable);
+
+} // namespace plait

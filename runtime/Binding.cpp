@@ -1,0 +1,93 @@
+#include "runtime/Binding.h"
+
+#include "support/Error.h"
+
+#include <algorithm>
+#include <fmt/ranges.h>
+#include <ranges>
+
+namespace plait {
+namespace {
+
+/// The compiler's proofs about sizes count on this bound, `Expr::kLargestSize`.
+constexpr int64_t kLargestSize = int64_t{1} << 40;
+constexpr int64_t kUnbound = -1;
+
+bool fits(const Tensor &tensor, const Port &port) {
+  auto fitsAxis = [](int64_t size, const Axis &axis) {
+    return axis.size < 0 ? size <= kLargestSize : size == axis.size;
+  };
+  return tensor.dtype() == port.dtype && std::ranges::equal(tensor.sizes(), port.axes, fitsAxis);
+}
+
+/// The first place where `symbol` appears.
+std::string describeBinder(std::span<const Port> ports, const std::string &symbol) {
+  auto hasSymbol = [&](const Port &port) {
+    return std::ranges::count(port.axes, symbol, &Axis::symbol) > 0;
+  };
+  const Port &port = *std::ranges::find_if(ports, hasSymbol);
+  return fmt::format("axis {} of input '{}'",
+                     std::ranges::find(port.axes, symbol, &Axis::symbol) - port.axes.begin(),
+                     port.name);
+}
+
+} // namespace
+
+std::string describeType(const Port &port) {
+  auto describeAxis = [](const Axis &axis) {
+    return axis.size < 0 ? axis.symbol : std::to_string(axis.size);
+  };
+  return fmt::format("{}[{}]", port.dtype,
+                     fmt::join(port.axes | std::views::transform(describeAxis), ", "));
+}
+
+std::string describeType(const Tensor &tensor) {
+  return fmt::format("{}[{}]", tensor.dtype(), fmt::join(tensor.sizes(), ", "));
+}
+
+std::string describeNames(std::span<const Port> ports) {
+  if (ports.empty())
+    return "none";
+  return fmt::format("'{}'", fmt::join(ports | std::views::transform(&Port::name), "', '"));
+}
+
+std::vector<Tensor> orderInputs(const Executable &executable, const NamedTensors &inputs) {
+  for (const std::string &name : std::views::keys(inputs))
+    if (!std::ranges::count(executable.inputs, name, &Port::name))
+      throw Error("the model has no input '{}'; it has {}", name, describeNames(executable.inputs));
+  std::vector<Tensor> ordered;
+  for (const Port &port : executable.inputs) {
+    auto input = inputs.find(port.name);
+    if (input == inputs.end())
+      throw Error("input '{}' is missing; it must be {}", port.name, describeType(port));
+    ordered.push_back(input->second);
+  }
+  return ordered;
+}
+
+void bindSizes(const Executable &executable, std::span<const Tensor> inputs,
+               std::vector<int64_t> &sizes) {
+  if (inputs.size() != executable.inputs.size())
+    throw Error("the model takes {} inputs, not {}", executable.inputs.size(), inputs.size());
+  const std::vector<std::string> &symbols = executable.symbols;
+  sizes.assign(symbols.size(), kUnbound);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Port &port = executable.inputs[i];
+    if (!fits(inputs[i], port))
+      throw Error("input '{}' must be {}, not {}", port.name, describeType(port),
+                  describeType(inputs[i]));
+    for (size_t axis = 0; axis < port.axes.size(); ++axis) {
+      if (port.axes[axis].size >= 0)
+        continue;
+      const std::string &symbol = port.axes[axis].symbol;
+      int64_t &bound = sizes.at(std::ranges::find(symbols, symbol) - symbols.begin());
+      int64_t size = inputs[i].sizes()[axis];
+      if (bound != kUnbound && bound != size)
+        throw Error("the size '{}' is {} on {}, but {} on axis {} of input '{}'", symbol, bound,
+                    describeBinder(executable.inputs, symbol), size, axis, port.name);
+      bound = size;
+    }
+  }
+}
+
+} // namespace plait

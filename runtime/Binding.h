@@ -1,0 +1,27 @@
+// Matches a caller's tensors with a model's signature. Every mismatch throws Error.
+#pragma once
+
+#include "runtime/Executable.h"
+
+#include <map>
+
+namespace plait {
+
+using NamedTensors = std::map<std::string, Tensor, std::less<>>;
+
+/// Such as `f32[batch, 768]`.
+std::string describeType(const Port &port);
+std::string describeType(const Tensor &tensor);
+
+/// Such as `'a', 'b'`.
+std::string describeNames(std::span<const Port> ports);
+
+/// The tensors in the order of the model's inputs.
+std::vector<Tensor> orderInputs(const Executable &executable, const NamedTensors &inputs);
+
+/// Checks element types and shapes, and sets `sizes` to the values of the model's symbols. It
+/// allocates only if `sizes` must grow.
+void bindSizes(const Executable &executable, std::span<const Tensor> inputs,
+               std::vector<int64_t> &sizes);
+
+} // namespace plait

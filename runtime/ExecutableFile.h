@@ -1,0 +1,16 @@
+// The `.plait` file. docs/runtime.md describes its layout.
+#pragma once
+
+#include "runtime/Executable.h"
+
+#include <filesystem>
+
+namespace plait {
+
+void saveExecutable(const Executable &executable, const std::filesystem::path &path);
+
+/// The weights stay in the file, which is mapped. Throws Error if the file is foreign, truncated,
+/// damaged or of another version.
+Executable loadExecutable(const std::filesystem::path &path);
+
+} // namespace plait

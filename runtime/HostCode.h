@@ -1,0 +1,29 @@
+#pragma once
+
+#include "runtime/Abi.h"
+#include "runtime/Descriptor.h"
+#include "runtime/Executable.h"
+
+namespace plait {
+
+/// An executable's host code, loaded into this process.
+class HostCode {
+public:
+  /// Throws Error if this processor lacks the instructions that the code needs.
+  explicit HostCode(const Executable &executable);
+
+  /// The address of an exported function. Throws Error if there is none.
+  template <typename Pointer> Pointer function(const char *name) const {
+    return reinterpret_cast<Pointer>(lookUp(name));
+  }
+
+private:
+  void *lookUp(const char *name) const;
+
+  /// The loader knows a library by its path, which holds this number. While the descriptor is open,
+  /// no other model can get the number and be mistaken for this one.
+  Descriptor file;
+  std::unique_ptr<void, int (*)(void *)> library;
+};
+
+} // namespace plait

@@ -1,0 +1,93 @@
+#include "runtime/Model.h"
+
+#include "runtime/Binding.h"
+#include "support/Error.h"
+
+#include <algorithm>
+#include <fmt/ranges.h>
+
+namespace plait {
+namespace {
+
+/// Such as " (batch = 2, seq = 600)".
+std::string describeSizes(std::span<const std::string> symbols, std::span<const int64_t> sizes) {
+  std::vector<std::string> values;
+  for (size_t i = 0; i < symbols.size(); ++i)
+    values.push_back(fmt::format("{} = {}", symbols[i], sizes[i]));
+  return values.empty() ? "" : fmt::format(" ({})", fmt::join(values, ", "));
+}
+
+} // namespace
+
+void planSizes(const Executable &executable, abi::PlanFunction function,
+               std::span<const int64_t> sizes, std::vector<int64_t> &plan) {
+  size_t words = abi::FirstOutputSize;
+  for (const Port &output : executable.outputs)
+    words += output.axes.size();
+  plan.resize(words);
+  if (int64_t refusal = function(sizes.data(), plan.data()))
+    throw Error("{}{}", executable.messages.at(refusal - 1),
+                describeSizes(executable.symbols, sizes));
+  if (std::ranges::min(plan) < 0)
+    throw Error("the model cannot run at these sizes{}", describeSizes(executable.symbols, sizes));
+}
+
+Model::Model(Executable executable, const BackendFactory &makeBackend)
+    : compiled(std::move(executable)), code(compiled),
+      plan(code.function<abi::PlanFunction>(abi::kPlanName)),
+      main(code.function<abi::MainFunction>(abi::kMainName)), backend(makeBackend(compiled)) {}
+
+Context::Context(std::shared_ptr<const Model> sharedModel, int threads)
+    : model(std::move(sharedModel)) {
+  if (threads < 1)
+    throw Error("a context needs at least 1 thread, not {}", threads);
+  queue = model->backend->createQueue(threads);
+  size_t word = abi::FirstOutputSize;
+  for (const Port &output : model->compiled.outputs) {
+    outputWords.push_back(word);
+    word += output.axes.size();
+  }
+}
+
+std::vector<Tensor> Context::run(std::span<const Tensor> inputs) {
+  planFor(inputs);
+  std::vector<Tensor> outputs;
+  for (const Port &port : model->compiled.outputs) {
+    std::span<const int64_t> planned = plannedSizes(outputs.size());
+    outputs.emplace_back(port.dtype, std::vector(planned.begin(), planned.end()));
+  }
+  execute(inputs, outputs);
+  return outputs;
+}
+
+void Context::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  planFor(inputs);
+  const std::vector<Port> &ports = model->compiled.outputs;
+  if (outputs.size() != ports.size())
+    throw Error("the model has {} outputs, not {}", ports.size(), outputs.size());
+  for (size_t i = 0; i < ports.size(); ++i)
+    if (outputs[i].dtype() != ports[i].dtype ||
+        !std::ranges::equal(outputs[i].sizes(), plannedSizes(i)))
+      throw Error("output '{}' must be {}[{}], not {}", ports[i].name, ports[i].dtype,
+                  fmt::join(plannedSizes(i), ", "), describeType(outputs[i]));
+  execute(inputs, outputs);
+}
+
+void Context::planFor(std::span<const Tensor> inputs) {
+  bindSizes(model->compiled, inputs, sizes);
+  planSizes(model->compiled, model->plan, sizes, plan);
+}
+
+std::span<const int64_t> Context::plannedSizes(size_t output) const {
+  return std::span(plan).subspan(outputWords[output], model->compiled.outputs[output].axes.size());
+}
+
+void Context::execute(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  abi::Status status = queue->run(
+      {model->main, sizes, inputs, outputs, plan[abi::ArenaBytes], plan[abi::ScratchBytes]});
+  if (status.message)
+    throw Error("{}: index {} is out of range for an axis of size {}",
+                model->compiled.messages.at(status.message - 1), status.index, status.size);
+}
+
+} // namespace plait

@@ -1,0 +1,87 @@
+#include "runtime/cpu/CpuBackend.h"
+
+#include "runtime/cpu/ThreadPool.h"
+
+#include <optional>
+
+namespace plait {
+namespace {
+
+void listAddresses(std::span<const Tensor> tensors, std::vector<void *> &addresses) {
+  addresses.clear();
+  for (const Tensor &tensor : tensors)
+    addresses.push_back(tensor.bytes().data());
+}
+
+/// Memory that only grows.
+class Buffer {
+public:
+  /// At least `bytes` bytes, aligned as the ABI asks. Growing loses the contents.
+  std::byte *reserve(int64_t bytes) {
+    // Emplacing frees the old memory before it takes the new.
+    if (!memory || memory->count() < bytes + abi::kAlignment)
+      memory.emplace(DType::U8, std::vector{bytes + abi::kAlignment});
+    std::byte *start = memory->bytes().data();
+    return start + -reinterpret_cast<uintptr_t>(start) % abi::kAlignment;
+  }
+
+private:
+  std::optional<Tensor> memory;
+};
+
+class CpuQueue : public Backend::Queue {
+public:
+  CpuQueue(std::span<const Tensor> weightTensors, int threads) : pool(threads) {
+    listAddresses(weightTensors, weights);
+  }
+
+  abi::Status run(const Job &job) override {
+    listAddresses(job.inputs, inputs);
+    listAddresses(job.outputs, outputs);
+    int64_t stride = (job.scratchBytes + abi::kAlignment - 1) / abi::kAlignment * abi::kAlignment;
+    pool.setScratch(scratch.reserve(stride * pool.size()), stride);
+    abi::Status status{};
+    abi::Call call{.sizes = job.sizes.data(),
+                   .inputs = inputs.data(),
+                   .weights = weights.data(),
+                   .outputs = outputs.data(),
+                   .arena = arena.reserve(job.arenaBytes),
+                   .status = &status,
+                   .runtime = &pool,
+                   .parallel = parallel,
+                   .launch = nullptr};
+    job.main(&call);
+    pool.rest();
+    return status;
+  }
+
+private:
+  static void parallel(void *pool, abi::CpuKernel kernel, const void *arguments, int64_t units,
+                       int64_t threads) {
+    static_cast<ThreadPool *>(pool)->parallel(kernel, arguments, units, threads);
+  }
+
+  ThreadPool pool;
+  std::vector<void *> inputs, weights, outputs;
+  Buffer arena, scratch;
+};
+
+class CpuBackend : public Backend {
+public:
+  explicit CpuBackend(std::span<const Tensor> weights) : weights(weights) {}
+
+  std::unique_ptr<Queue> createQueue(int threads) const override {
+    return std::make_unique<CpuQueue>(weights, threads);
+  }
+
+private:
+  std::span<const Tensor> weights;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> createCpuBackend(const Executable &executable) {
+  return std::make_unique<CpuBackend>(executable.weights);
+}
+
+} // namespace plait
