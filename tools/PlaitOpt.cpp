@@ -14,11 +14,10 @@ int main(int argc, char **argv) {
   cl::opt<Device> device("target", cl::desc("The device to optimize for"), cl::init(Device::Cpu),
                          cl::values(clEnumValN(Device::Cpu, "cpu", "A CPU with AVX2"),
                                     clEnumValN(Device::Cuda, "cuda", "An sm_80 GPU")));
-  cl::opt<DType> precision("precision", cl::desc("The precision of contractions"),
-                           cl::init(DType::F32),
-                           cl::values(clEnumValN(DType::F32, "f32", ""),
-                                      clEnumValN(DType::F16, "f16", ""),
-                                      clEnumValN(DType::BF16, "bf16", "")));
+  cl::opt<DType> precision(
+      "precision", cl::desc("The precision of contractions"), cl::init(DType::F32),
+      cl::values(clEnumValN(DType::F32, "f32", ""), clEnumValN(DType::F16, "f16", ""),
+                 clEnumValN(DType::BF16, "bf16", "")));
   Target target;
   llvm::StringSet<> registered;
   for (const Stage &stage : pipeline())

@@ -1,0 +1,32 @@
+// The compiler as a library:
+//
+//   Executable executable = compile(loadProgram("model.onnx"), Target::host());
+//
+// Bad input throws Error.
+#pragma once
+
+#include "api/LoadOptions.h"
+#include "codegen/Codegen.h"
+
+namespace plait {
+
+/// Whether the extension is one that `loadProgram` reads: `.onnx`, `.onnxtxt` or `.mlir`.
+bool isModelSource(const std::filesystem::path &file);
+
+Program loadProgram(const std::filesystem::path &file, const LoadOptions &options = {});
+
+using Emitter = std::function<Executable(mlir::func::FuncOp, const Parameters &, const Target &,
+                                         const CodeObserver &)>;
+
+struct CompileOptions {
+  /// If not empty: where to write the IR before and after each pass, and the generated code.
+  std::filesystem::path dumpDirectory;
+  /// Told the name of each step as it starts.
+  std::function<void(std::string_view step)> progress = [](std::string_view) {};
+  /// Generates the code of `@main`.
+  Emitter emitMain = emitExecutable;
+};
+
+Executable compile(Program program, const Target &target, const CompileOptions &options = {});
+
+} // namespace plait

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "frontend/onnx/Options.h"
+
+#include <optional>
+
+namespace plait {
+
+/// The sizes from `low` to `high`, both included.
+struct SizeRange {
+  int64_t low, high;
+};
+
+/// How to specialize a model of any format. A name that the model does not have is an error.
+struct LoadOptions : ImportOptions {
+  /// Named sizes outside these ranges are refused at run time.
+  std::map<std::string, SizeRange> ranges;
+  /// The element type that floating-point inputs and outputs get.
+  std::optional<DType> ioPrecision;
+};
+
+} // namespace plait
