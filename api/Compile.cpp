@@ -96,8 +96,8 @@ Executable compile(Program program, const Target &target, const CompileOptions &
   keepOnlyParametersOf(program.main(), program.parameters);
 
   options.progress("generate code");
-  Executable executable =
-      options.emitMain(program.main(), program.parameters, target, dumper.observer(""));
+  Executable executable = emitExecutable(program.main(), program.parameters, target,
+                                         dumper.observer(""), options.backend);
   executable.opCount = opCount;
   return executable;
 }

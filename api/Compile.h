@@ -15,16 +15,13 @@ bool isModelSource(const std::filesystem::path &file);
 
 Program loadProgram(const std::filesystem::path &file, const LoadOptions &options = {});
 
-using Emitter = std::function<Executable(mlir::func::FuncOp, const Parameters &, const Target &,
-                                         const CodeObserver &)>;
-
 struct CompileOptions {
   /// If not empty: where to write the IR before and after each pass, and the generated code.
   std::filesystem::path dumpDirectory;
   /// Told the name of each step as it starts.
   std::function<void(std::string_view step)> progress = [](std::string_view) {};
-  /// Generates the code of `@main`.
-  Emitter emitMain = emitExecutable;
+  /// If it is given, generates the kernels of `@main` in place of the target's own back end.
+  KernelBackend backend;
 };
 
 Executable compile(Program program, const Target &target, const CompileOptions &options = {});

@@ -14,11 +14,12 @@ constexpr Stage kPipeline[] = {
     {"decompose", decompose},
     {"layout", propagateLayout},
     // {"simplify", simplify},
-    // {"pack", packOperands}, // After layout, which decides what is already contiguous.
+    {"split-reductions", splitReductions},
+    {"pack", packOperands}, // After layout, which decides what is already contiguous.
     // {"cse", eliminateCommonSubexpressions},
     {"hoist-weights", hoistWeights},
-    // {"fuse", fuse},
-    // {"plan-memory", planMemory}, // After fusion, which changes lifetimes.
+    {"fuse", fuse},
+    {"plan-memory", planMemory}, // After fusion, which changes lifetimes.
 };
 
 class StagePass : public mlir::PassWrapper<StagePass, mlir::OperationPass<mlir::ModuleOp>> {
@@ -33,7 +34,7 @@ public:
   void runOnOperation() override {
     try {
       for (auto function : llvm::to_vector(getOperation().getOps<mlir::func::FuncOp>()))
-        stage.run(function, target);
+        stage.run(function, function.getName() == "prepare" ? Target::host() : target);
     } catch (const Error &error) {
       getOperation().emitError(error.what());
       signalPassFailure();

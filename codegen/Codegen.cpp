@@ -1,12 +1,90 @@
 #include "codegen/Codegen.h"
 
+#include "codegen/Host.h"
+#include "codegen/Llvm.h"
+#include "codegen/Signature.h"
+#include "codegen/cpu/CpuBackend.h"
+#include "ir/KernelPlan.h"
+#include "ir/Literals.h"
 #include "support/Error.h"
 
-namespace plait {
+#include <unordered_map>
 
-Executable emitExecutable(mlir::func::FuncOp, const Parameters &, const Target &,
-                          const CodeObserver &) {
-  throw Error("code generation is not written yet");
+namespace plait {
+namespace {
+
+using Equivalence = mlir::OperationEquivalence;
+
+/// A name that says what a kernel does, for dumps and profilers.
+std::string nameOf(KernelOp kernel, size_t number) {
+  Operation *chief = kernel.getBody()->getTerminator()->getOperand(0).getDefiningOp();
+  for (Operation &op : *kernel.getBody())
+    if (isHero(&op) || (isa<ReduceOp>(op) && !isHero(chief)))
+      chief = &op;
+  return fmt::format("k{}_{}", number, chief->getName().stripDialect().str());
+}
+
+KernelTable findDistinctKernels(mlir::func::FuncOp function, ArrayRef<std::string> symbols) {
+  KernelTable table;
+  std::unordered_map<size_t, std::vector<size_t>> byHash;
+  for (KernelOp kernel : function.getOps<KernelOp>()) {
+    llvm::hash_code hash = 0;
+    for (Operation &op : *kernel.getBody())
+      hash = llvm::hash_combine(hash, Equivalence::computeHash(&op, Equivalence::ignoreHashValue,
+                                                               Equivalence::ignoreHashValue,
+                                                               Equivalence::IgnoreLocations));
+    std::vector<size_t> &candidates = byHash[hash];
+    auto same = llvm::find_if(candidates, [&](size_t number) {
+      return Equivalence::isRegionEquivalentTo(
+          &kernel.getRegion(), &table.kernels[number].op.getRegion(), Equivalence::IgnoreLocations);
+    });
+    if (same == candidates.end()) {
+      same = candidates.insert(same, table.kernels.size());
+      table.kernels.push_back({nameOf(kernel, *same), kernel, symbols});
+    }
+    table.numbers[kernel] = *same;
+  }
+  return table;
+}
+
+Tensor elementsOf(ParameterOp op, const Parameters &parameters) {
+  auto found = parameters.find(std::string_view(op.getKey()));
+  if (found == parameters.end())
+    throw Error("{}: there are no weights for the parameter '{}'", describe(op.getLoc()),
+                op.getKey().str());
+  return found->second;
+}
+
+} // namespace
+
+Executable emitExecutable(mlir::func::FuncOp function, const Parameters &parameters,
+                          const Target &target, const CodeObserver &observer,
+                          const KernelBackend &backend) {
+  Executable executable = describeSignature(function);
+  executable.device = target.device;
+  executable.isa = target.isa;
+  executable.computeCapability = target.computeCapability;
+
+  std::vector<Value> weights;
+  for (Operation &op : function.front())
+    if (isa<ParameterOp, ConstantOp>(op)) {
+      weights.push_back(op.getResult(0));
+      executable.weights.push_back(isa<ConstantOp>(op)
+                                       ? toTensor(cast<ConstantOp>(op))
+                                       : elementsOf(cast<ParameterOp>(op), parameters));
+    }
+
+  KernelTable table = findDistinctKernels(function, executable.symbols);
+  executable.launchCount = static_cast<int64_t>(table.numbers.size());
+  for (const Kernel &kernel : table.kernels)
+    executable.kernels.push_back(kernel.name);
+  KernelCode code = (backend ? backend : emitCpuKernels)(table.kernels, target, observer);
+  table.launches = std::move(code.launches);
+  executable.deviceCode = std::move(code.deviceCode);
+
+  code.objects.push_back(emitHostCode(function, table, weights, target, executable, observer));
+  executable.hostCode = linkSharedObject(code.objects);
+  return executable;
 }
 
 } // namespace plait

@@ -1,17 +1,15 @@
 #pragma once
 
+#include "codegen/Backend.h"
 #include "ir/Program.h"
 #include "runtime/Executable.h"
 
 namespace plait {
 
-/// Receives generated text under a file name such as `kernels-0.ll` or `kernels.ptx`. It may be
-/// called from several threads at once.
-using CodeObserver = std::function<void(const std::string &name, std::string_view text)>;
-
 /// Turns a function that has been through the pipeline into machine code. The executable shares the
-/// parameters that the function names.
+/// parameters that the function names. `backend` stands in for the target's own, if it is given.
 Executable emitExecutable(mlir::func::FuncOp function, const Parameters &parameters,
-                          const Target &target, const CodeObserver &observer = {});
+                          const Target &target, const CodeObserver &observer = {},
+                          const KernelBackend &backend = {});
 
 } // namespace plait

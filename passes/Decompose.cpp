@@ -3,6 +3,7 @@
 #include "ir/Literals.h"
 #include "passes/DeadCode.h"
 #include "passes/Passes.h"
+#include "passes/WeightTracker.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -76,8 +77,7 @@ Formula attention(Formula query, AttentionOp op) {
 class Decomposer {
 public:
   Decomposer(mlir::func::FuncOp function, const Target &target)
-      : target(target), builder(function.getLoc(), function.getContext()),
-        fromInputs(function.args_begin(), function.args_end()) {}
+      : target(target), builder(function.getLoc(), function.getContext()) {}
 
   /// Returns the op to visit next. New ops are visited too, as they may decompose further.
   Operation *visit(Operation *op) {
@@ -92,8 +92,7 @@ public:
       op->erase();
       return previous ? previous->getNextNode() : &block->front();
     }
-    if (llvm::any_of(op->getOperands(), [&](Value value) { return fromInputs.contains(value); }))
-      fromInputs.insert(op->result_begin(), op->result_end());
+    tracker.visit(op);
     return op->getNextNode();
   }
 
@@ -107,7 +106,7 @@ private:
         .Case([&](GeluOp op) { return gelu(widened(operand(0)), op.getApproximate()); })
         .Case([&](ConvOp op) { return decomposeConv(builder, op); })
         .Case([&](MatmulOp op) {
-          bool stays = emitsWhole(op, !fromInputs.contains(op.getRhs()));
+          bool stays = emitsWhole(op, tracker.isWeights(distinctMatrices(op.getRhs())));
           return stays ? Value() : matmul(operand(0), operand(1));
         })
         .Case([&](AttentionOp op) {
@@ -118,7 +117,7 @@ private:
 
   const Target &target;
   mlir::ImplicitLocOpBuilder builder;
-  llvm::DenseSet<Value> fromInputs;
+  WeightTracker tracker;
 };
 
 } // namespace

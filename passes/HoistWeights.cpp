@@ -2,6 +2,7 @@
 #include "ir/Program.h"
 #include "passes/DeadCode.h"
 #include "passes/Passes.h"
+#include "passes/WeightTracker.h"
 
 #include "llvm/ADT/StringSet.h"
 
@@ -32,14 +33,6 @@ using Origins = llvm::DenseMap<Value, Origin>;
 
 int64_t staticBytes(Value value) { return typeOf(value).getBytes().constantTerm(); }
 
-bool hasSymbols(Operation *op) {
-  bool found = false;
-  auto check = [&](const Expr &size) { found |= !size.constant(); };
-  op->getAttrDictionary().walk([&](ExprAttr size) { check(size.getValue()); },
-                               [&](ShapeAttr shape) { llvm::for_each(shape.getValue(), check); });
-  return found;
-}
-
 bool needsStorage(Operation *op) {
   if (auto literal = dyn_cast<ConstantOp>(op))
     return !literal.getValue().isSplat();
@@ -48,9 +41,10 @@ bool needsStorage(Operation *op) {
 
 Origins findOrigins(FuncOp main) {
   Origins origins;
-  auto isKnown = [&](Value value) { return origins.contains(value); };
+  WeightTracker tracker;
   for (Operation &op : main.front()) {
-    if (!llvm::all_of(op.getOperands(), isKnown) || hasSymbols(&op))
+    tracker.visit(&op);
+    if (op.getNumResults() == 0 || !tracker.isWeights(op.getResult(0)))
       continue;
     Origin all{
         .stored = needsStorage(&op), .indexed = isa<IotaOp>(op), .compared = isa<CompareOp>(op)};
@@ -79,7 +73,7 @@ bool isWorthHoisting(mlir::OpResult value, const Origins &origins) {
     return false;
   bool grows = staticBytes(value) > kLargestGrowth * found->second.bytes;
   if (op->hasTrait<View>())
-    return isa<PermuteOp>(op) && !grows;
+    return isa<PermuteOp>(op) && !grows && !op->getOperand(0).getDefiningOp<MaterializeOp>();
   return !grows || staticBytes(value) <= kSmallBytes;
 }
 

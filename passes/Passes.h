@@ -31,6 +31,9 @@ PassFunction decompose;
 /// Moves permutes until they cancel, so that values stay in the order their producers wrote.
 PassFunction propagateLayout;
 
+/// Does a reduction with few, long rows in two steps, so that every thread has work.
+PassFunction splitReductions;
+
 /// Stores the operands of matrix products in the form that the target's kernels read fastest.
 PassFunction packOperands;
 

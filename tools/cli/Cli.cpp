@@ -36,7 +36,7 @@ NamedTensors runReference(const Arguments &arguments, NamedTensors given) {
 
 std::shared_ptr<const Model> loadModel(const Arguments &arguments, const CliHooks &hooks,
                                        NamedTensors &inputs) {
-  return std::make_shared<const Model>(obtainExecutable(arguments, hooks.emitMain, inputs),
+  return std::make_shared<const Model>(obtainExecutable(arguments, hooks.kernelBackend, inputs),
                                        hooks.makeBackend);
 }
 
@@ -78,14 +78,14 @@ void compileCommand(const Arguments &arguments, const CliHooks &hooks) {
   if (output.empty())
     output = fs::path(arguments.model).replace_extension(".plait");
   NamedTensors none;
-  Executable executable = compileSource(arguments, hooks.emitMain, none);
+  Executable executable = compileSource(arguments, hooks.kernelBackend, none);
   saveExecutable(executable, output);
   printReport(output, executable);
 }
 
 void inspectCommand(const Arguments &arguments, const CliHooks &hooks) {
   NamedTensors none;
-  printReport(arguments.model, obtainExecutable(arguments, hooks.emitMain, none));
+  printReport(arguments.model, obtainExecutable(arguments, hooks.kernelBackend, none));
 }
 
 void dispatch(const Arguments &arguments, const CliHooks &hooks) {

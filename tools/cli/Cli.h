@@ -7,7 +7,7 @@ namespace plait {
 
 /// What a variant of the tool may replace.
 struct CliHooks {
-  Emitter emitMain = emitExecutable;
+  KernelBackend kernelBackend;
   BackendFactory makeBackend = createBackend;
 };
 

@@ -87,19 +87,19 @@ Program loadSpecialized(const Arguments &arguments, NamedTensors &inputs) {
   }
 }
 
-Executable compileSource(const Arguments &arguments, const Emitter &emitMain,
+Executable compileSource(const Arguments &arguments, const KernelBackend &kernelBackend,
                          NamedTensors &inputs) {
   ProgressLine line;
   auto progress = [&](std::string_view step) { line.show(fmt::format("Compiling: {}", step)); };
   progress("import");
   return compile(loadSpecialized(arguments, inputs), targetFor(arguments),
-                 {arguments.dumpDirectory, progress, emitMain});
+                 {arguments.dumpDirectory, progress, kernelBackend});
 }
 
-Executable obtainExecutable(const Arguments &arguments, const Emitter &emitMain,
+Executable obtainExecutable(const Arguments &arguments, const KernelBackend &kernelBackend,
                             NamedTensors &inputs) {
   if (isModelSource(arguments.model))
-    return compileSource(arguments, emitMain, inputs);
+    return compileSource(arguments, kernelBackend, inputs);
   return loadExecutable(arguments.model);
 }
 

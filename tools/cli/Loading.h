@@ -13,10 +13,11 @@ NamedTensors readArrays(std::span<const ArrayFile> files);
 Program loadSpecialized(const Arguments &arguments, NamedTensors &inputs);
 
 /// Shows its progress if stderr is a terminal.
-Executable compileSource(const Arguments &arguments, const Emitter &emitMain, NamedTensors &inputs);
+Executable compileSource(const Arguments &arguments, const KernelBackend &kernelBackend,
+                         NamedTensors &inputs);
 
 /// Compiles a model's source, or loads a compiled file.
-Executable obtainExecutable(const Arguments &arguments, const Emitter &emitMain,
+Executable obtainExecutable(const Arguments &arguments, const KernelBackend &kernelBackend,
                             NamedTensors &inputs);
 
 } // namespace plait

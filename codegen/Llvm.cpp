@@ -1,0 +1,122 @@
+#include "codegen/Llvm.h"
+
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+#include <mutex>
+
+namespace plait {
+namespace {
+
+// The emitters have already vectorized, tiled and unrolled, which leaves tidying up.
+constexpr llvm::StringLiteral kPasses =
+    "always-inline,globaldce,"
+    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+    "loop-mssa(loop-rotate,licm),early-cse<memssa>,"
+    "instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+
+void initializeTargets() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+  });
+}
+
+std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, Device device) {
+  initializeTargets();
+  bool isGpu = device == Device::Cuda;
+  llvm::Triple triple(isGpu ? "nvptx64-nvidia-cuda" : "x86_64-unknown-linux-gnu");
+  std::string cpu = isGpu                       ? target.describe()
+                    : target.isa == Isa::Avx512 ? "x86-64-v4"
+                                                : "x86-64-v3";
+  std::string error;
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict; // The evaluator decides what is fused.
+  return std::unique_ptr<llvm::TargetMachine>(
+      llvm::TargetRegistry::lookupTarget(triple, error)
+          ->createTargetMachine(triple, cpu, isGpu ? "+ptx80" : "", options, llvm::Reloc::PIC_));
+}
+
+void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, kPasses));
+  passes.run(module, modules);
+}
+
+std::string emit(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeGenFileType type) {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  llvm::legacy::PassManager passes;
+  machine.addPassesToEmitFile(passes, stream, nullptr, type);
+  passes.run(module);
+  return std::string(bytes);
+}
+
+} // namespace
+
+Unit::Unit(const std::string &name, const Target &target, Device device)
+    : device(device), machine(createMachine(target, device)),
+      contents(std::make_unique<llvm::Module>(name, owner)),
+      tuning(target.isa == hostIsa() ? llvm::sys::getHostCPUName() : "generic") {
+  contents->setTargetTriple(machine->getTargetTriple());
+  contents->setDataLayout(machine->createDataLayout());
+}
+
+Unit::~Unit() = default;
+
+std::string Unit::compile(const CodeObserver &observer) {
+  bool isGpu = device == Device::Cuda;
+  for (llvm::Function &function : *contents)
+    if (!isGpu && !function.isDeclaration()) {
+      function.addFnAttr("tune-cpu", tuning);
+      function.addFnAttr("prefer-vector-width", "512");
+      function.addFnAttr("no-builtins");
+    }
+  assert(!llvm::verifyModule(*contents, &llvm::errs()));
+  optimize(*contents, *machine);
+
+  std::string name = contents->getName().str();
+  if (observer) {
+    std::string text;
+    llvm::raw_string_ostream(text) << *contents;
+    observer(name + ".ll", text);
+    observer(name + (isGpu ? ".ptx" : ".s"),
+             emit(*llvm::CloneModule(*contents), *machine, llvm::CodeGenFileType::AssemblyFile));
+  }
+  return emit(*contents, *machine,
+              isGpu ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile);
+}
+
+llvm::Function *addFunction(llvm::Module &module, const llvm::Twine &name,
+                            llvm::ArrayRef<llvm::Type *> parameters, llvm::Type *result) {
+  auto *type = llvm::FunctionType::get(result ? result : llvm::Type::getVoidTy(module.getContext()),
+                                       parameters, false);
+  auto *function = llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module);
+  function->setDoesNotThrow();
+  return function;
+}
+
+} // namespace plait

@@ -1,0 +1,151 @@
+// The CPU's schedule for attention. A thread stages one head's keys and values as panels, then
+// takes a tile of queries at a time through scores, softmax and the weighted sum, all within its
+// caches.
+#include "codegen/LoopNest.h"
+#include "codegen/Math.h"
+#include "codegen/cpu/Tiles.h"
+
+namespace plait {
+namespace {
+
+class AttentionEmitter {
+public:
+  AttentionEmitter(CpuKernel &kernel, AttentionOp op)
+      : kernel(kernel), code(kernel.code), op(op), batch(ArrayRef(kernel.plan.point).drop_back(2)),
+        query(code, op.getQuery(), batch), key(Matrix(code, op.getKey(), batch).transposed()),
+        value(code, op.getValue(), batch), depth(extentOf(key.row)), keys(extentOf(key.column)),
+        tile(RegisterTile::choose(kernel.target, extentOf(query.row), extentOf(value.column))),
+        tiles(extentOf(query.row), tile), keyPanels(ceilDiv(keys, tile.columns())),
+        valuePanels(ceilDiv(extentOf(value.column), tile.columns())),
+        stride(keyPanels * tile.columns()) {}
+
+  void emit() {
+    Expr heads = product(extentsOf(batch)), width = tile.columns();
+    kernel.setCycles(floorDiv(heads * tiles.rows * keys * (depth + valuePanels * width + 32),
+                              int64_t{2} * tile.lanes));
+    stagedKeys = kernel.scratch(DType::F32, keyPanels * depth * width);
+    stagedValues = kernel.scratch(DType::F32, valuePanels * keys * width);
+    stagedQueries = kernel.scratch(DType::F32, depth * tile.rows);
+    scores = kernel.scratch(DType::F32, stride * tile.rows);
+    scales = kernel.scratch(DType::F32, tile.rows);
+    sums = kernel.scratch(DType::F32, width * tile.rows);
+
+    kernel.forStretches(heads, tiles.count, tiles.count, [&](auto &head, auto &begin, auto &end) {
+      defineFlat(code, batch, head);
+      code.loop(keyPanels, [&](const Expr &panel) {
+        stagePanel(kernel, key, tile, panel, 0, depth, keyPanel(panel));
+      });
+      code.loop(valuePanels, [&](const Expr &panel) {
+        stagePanel(kernel, value, tile, panel, 0, keys, valuePanel(panel));
+      });
+      code.loop(begin, end, tiles.count, [&](const Expr &number) {
+        emitTile(tiles.start(code, number), tiles.start(code, number + 1));
+      });
+    });
+  }
+
+private:
+  Buffer keyPanel(const Expr &panel) {
+    return advance(code, stagedKeys, panel * depth * tile.columns());
+  }
+  Buffer valuePanel(const Expr &panel) {
+    return advance(code, stagedValues, panel * keys * tile.columns());
+  }
+
+  void emitTile(const Expr &begin, const Expr &end) {
+    stageRows(kernel, query, {begin, end, 0, 1, depth, depth}, stagedQueries);
+    code.loop(keyPanels, [&](const Expr &panel) {
+      TileProduct product;
+      product.lhsRow = [&](int row) { return advance(code, stagedQueries, depth * row); };
+      product.panel = keyPanel(panel);
+      product.runLength = depth;
+      product.result = advance(code, scores, panel * tile.columns());
+      product.resultStride = stride;
+      product.emit(code, tile, tiles, end - begin);
+    });
+
+    // Each step is a loop of its own, so that the rows' horizontal reductions overlap.
+    code.loop(begin, end, tiles.rows, [&](const Expr &row) { maskRow(row, row - begin); });
+    code.loop(end - begin, [&](const Expr &row) { exponentiateRow(row); });
+
+    code.loop(valuePanels, [&](const Expr &panel) {
+      TileProduct product;
+      product.lhsRow = [&](int row) { return advance(code, scores, stride * row); };
+      product.panel = valuePanel(panel);
+      product.runLength = keys;
+      product.result = sums;
+      product.resultStride = tile.columns();
+      product.emit(code, tile, tiles, end - begin);
+      emitEpilogue(kernel, tile, panel, begin, end, [&](const Expr &row, const Expr &column) {
+        return code.load(sums, row * tile.columns() + column) * code.load(scales, row);
+      });
+    });
+  }
+
+  int softmaxLanes() const { return tile.lanes * (tile.vectors % 2 == 0 ? 2 : 1); }
+
+  /// Applies the scale, bias and mask, and leaves the row's largest score in `scales`. Positions
+  /// past the last key get -inf.
+  void maskRow(const Expr &row, const Expr &inTile) {
+    int lanes = softmaxLanes();
+    Val lowest = code.constant(DType::F32, -INFINITY);
+    Slot peak(splat(lowest, lanes));
+    Index index = batch;
+    index.insert(index.end(), {query.row, key.column});
+    code.define(query.row, row);
+    code.forLanes(keys, lanes, [&](const Expr &column) {
+      code.define(key.column, column);
+      Val score = fma(code.load(scores, inTile * stride + column), op.getScale(),
+                      widen(kernel.evaluator.evaluate({op.getBias(), index})));
+      score = select(kernel.evaluator.evaluate({op.getKeep(), index}), score, op.getFill());
+      score = padLanes(code.onlyActive(score, lowest), lanes, lowest);
+      peak.set(select(peak.get() > score, peak.get(), score)); // A NaN shows in the sum anyway.
+      code.onLanes(inTile * stride + floorDiv(column, lanes) * lanes, lanes, lanes,
+                   [&](const Expr &offset) { code.store(scores, offset, score); });
+    });
+    code.store(scales, inTile, combineLanes(Combiner::Max, peak.get()));
+  }
+
+  /// Turns scores into weights, and leaves the inverse of their sum in `scales`.
+  void exponentiateRow(const Expr &row) {
+    int lanes = softmaxLanes();
+    Val peak = code.load(scales, row), zero = code.constant(DType::F32, 0);
+    Slot sum(splat(zero, lanes));
+    auto forScores = [&](Code::LoopBody body) {
+      code.loop(ceilDiv(keys, lanes), [&](const Expr &vector) {
+        code.onLanes(row * stride + vector * lanes, lanes, lanes, body);
+      });
+    };
+    forScores([&](const Expr &offset) {
+      Val weight = math::exp(code, code.load(scores, offset) - peak);
+      code.store(scores, offset, weight);
+      sum.set(sum.get() + weight);
+    });
+    // The sum is at least 1, unless there are no keys. If it is NaN, so is every weight.
+    Val total = combineLanes(Combiner::Add, sum.get());
+    code.store(scales, row, 1 / max(total, 1));
+    if (op.getZeroNans())
+      code.when(isNan(total), [&] {
+        forScores([&](const Expr &offset) { code.store(scores, offset, zero); });
+        code.store(scales, row, zero);
+      });
+  }
+
+  CpuKernel &kernel;
+  Code &code;
+  AttentionOp op;
+  ArrayRef<Expr> batch;
+  Matrix query, key, value;
+  Expr depth, keys;
+  RegisterTile tile;
+  RowTiles tiles;
+  Expr keyPanels, valuePanels;
+  Expr stride; // Between rows of scores.
+  Buffer stagedKeys, stagedValues, stagedQueries, scores, scales, sums;
+};
+
+} // namespace
+
+void emitAttention(CpuKernel &kernel, AttentionOp op) { AttentionEmitter(kernel, op).emit(); }
+
+} // namespace plait

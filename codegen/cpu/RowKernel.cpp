@@ -1,0 +1,161 @@
+// The CPU's schedule for kernels without a contraction. Lanes run either along a row, which ends in
+// a horizontal reduction, or across rows, as those of a pooling window do across channels.
+#include "codegen/LoopNest.h"
+#include "codegen/Rows.h"
+#include "codegen/cpu/CpuKernel.h"
+
+namespace plait {
+namespace {
+
+class RowEmitter {
+public:
+  explicit RowEmitter(CpuKernel &kernel)
+      : kernel(kernel), code(kernel.code), plan(kernel.plan), nest(plan),
+        laneLoop(nest.bestLaneLoop(kernel.nativeLanes())), outer(nest.outer), inner(nest.inner) {
+    if (plan.hero && llvm::is_contained(inner, laneLoop))
+      laneLoop = outer.empty() ? 0 : outer.back();
+    isAlongRow = llvm::is_contained(inner, laneLoop);
+    std::erase(isAlongRow ? inner : outer, laneLoop);
+    if (isAlongRow)
+      inner.push_back(laneLoop);
+    lanes = chooseLanes();
+  }
+
+  void emit() {
+    Expr points = product(extentsOf(plan.point));
+    kernel.setCycles(floorDiv(points * static_cast<int64_t>(workPerPoint()), kernel.nativeLanes()));
+
+    // Units are points of the leading loops: no more of those than it takes to have enough.
+    size_t leading = 0;
+    int64_t units = 1;
+    while (leading < outer.size() && units < kEnoughUnits)
+      units *= extentOf(outer[leading++]).constant().value_or(1);
+    std::vector<Expr> spread(outer.begin(), outer.begin() + static_cast<ptrdiff_t>(leading));
+
+    Expr vectors = isAlongRow ? 1 : ceilDiv(extentOf(laneLoop), lanes), perUnit = vectors,
+         chunk = 0;
+    if (units < kEnoughUnits) {
+      perUnit = ceilDiv(kPointsInUnit, lanes * std::max<int64_t>(rowLength().estimate(), 1));
+      chunk = variablesOver(ceilDiv(vectors, perUnit), "chunk").front();
+      spread.push_back(chunk);
+    }
+
+    kernel.forUnits(product(extentsOf(spread)), [&](const Expr &unit) {
+      nest.definePoint(code);
+      defineFlat(code, spread, unit);
+      emitLoops(code, ArrayRef(outer).drop_front(leading), 1, 1, [&] {
+        if (isAlongRow)
+          emitRow(kernel.evaluator, plan, alongRow());
+        else
+          emitAcrossRows(chunk * perUnit, min((chunk + 1) * perUnit, vectors));
+      });
+    });
+  }
+
+private:
+  static constexpr int64_t kEnoughUnits = 48;
+  static constexpr int64_t kPointsInUnit = 1024;
+  static constexpr int64_t kLargestUnrolledWindow = 25;
+  static constexpr int64_t kLongestKeptRow = 1 << 16;
+
+  Expr rowLength() const { return product(extentsOf(inner)); }
+
+  double workPerPoint() const {
+    double points = static_cast<double>(product(extentsOf(plan.point)).estimate());
+    size_t accesses = plan.footprint.loads.size() + plan.footprint.stores.size();
+    return plan.work / std::max(points, 1.0) + static_cast<double>(std::min<size_t>(accesses, 8));
+  }
+
+  /// Several registers at once hide latency and spread the cost of addresses and conditions.
+  int chooseLanes() const {
+    constexpr double kLightWork = 12;
+    std::optional<int64_t> extent = extentOf(laneLoop).constant();
+    int widest = kernel.nativeLanes() * (extent && workPerPoint() <= kLightWork ? 4 : 2);
+    if (!extent)
+      return widest;
+    while (widest > kernel.nativeLanes() && *extent % widest != 0 && *extent < int64_t{4} * widest)
+      widest /= 2;
+    return std::min<int>(
+        widest, static_cast<int>(llvm::PowerOf2Ceil(std::clamp<int64_t>(*extent, 1, widest))));
+  }
+
+  RowSchedule alongRow() {
+    RowSchedule schedule;
+    schedule.sweep = [this](Code::Body body) { emitLoops(code, inner, lanes, 1, body); };
+    schedule.lanes = lanes;
+    schedule.steps =
+        product(extentsOf(ArrayRef(inner).drop_back())) * ceilDiv(extentOf(laneLoop), lanes);
+    schedule.finish = combineLanes;
+    if (rowLength().estimate() <= kLongestKeptRow)
+      schedule.keep = [this](DType dtype) {
+        return std::pair(kernel.scratch(dtype, rowLength()), linearize(inner, extentsOf(inner)));
+      };
+    return schedule;
+  }
+
+  /// Emits the vectors in [begin, end) of the lane loop.
+  void emitAcrossRows(const Expr &begin, const Expr &end) {
+    auto emitVectors = [&](int64_t unrolling) {
+      code.loop(begin, end, ceilDiv(extentOf(laneLoop), lanes), [&](const Expr &vector) {
+        code.onVector(vector, extentOf(laneLoop), lanes, [&](const Expr &position) {
+          code.define(laneLoop, position);
+          RowSchedule schedule;
+          schedule.sweep = [&](Code::Body body) { emitLoops(code, inner, 1, unrolling, body); };
+          schedule.lanes = code.lanes();
+          schedule.steps = rowLength();
+          emitRow(kernel.evaluator, plan, schedule);
+        });
+      });
+    };
+
+    // Most windows lie clear of the padding, and get a copy of the loop that tests nothing.
+    std::vector<Expr> assumed;
+    Val isClear = code.constant(DType::Bool, true);
+    for (const Expr &condition : plan.footprint.conditions)
+      if (std::optional<Expr> least = leastOverWindow(condition)) {
+        assumed.push_back(condition);
+        isClear = code.holds(*least) & isClear;
+      }
+    int64_t unrolling = plan.reductions.size() == 1 ? kLargestUnrolledWindow : 1;
+    code.when(
+        isClear,
+        [&] {
+          kernel.evaluator.assume(assumed);
+          emitVectors(unrolling);
+        },
+        [&] { emitVectors(1); });
+  }
+
+  /// The least value of a condition within a row, if that is known outside the lane loop.
+  std::optional<Expr> leastOverWindow(Expr condition) const {
+    bool isInWindow = false, isKnown = true;
+    for (const Expr &variable : plan.inner) {
+      std::optional<int64_t> stride = condition.strideOf(variable).value_or(variable).constant();
+      if (!stride)
+        return std::nullopt;
+      isInWindow |= *stride != 0;
+      condition = condition.substitute(variable, *stride < 0 ? extentOf(variable) - 1 : 0);
+    }
+    condition.forEachAtom([&](const AtomRef &atom) {
+      isKnown &= atom->kind != Atom::Kind::Variable || llvm::is_contained(plan.outer, Expr(atom));
+    });
+    if (!isInWindow || !isKnown || code.resolve(condition).dependsOn(laneLoop))
+      return std::nullopt;
+    return condition;
+  }
+
+  CpuKernel &kernel;
+  Code &code;
+  const KernelPlan &plan;
+  LoopNest nest;
+  Expr laneLoop;
+  std::vector<Expr> outer, inner; // The lane loop is the last of `inner`, or in neither.
+  bool isAlongRow;
+  int lanes;
+};
+
+} // namespace
+
+void emitRows(CpuKernel &kernel) { RowEmitter(kernel).emit(); }
+
+} // namespace plait

@@ -1,0 +1,171 @@
+#include "codegen/cpu/Tiles.h"
+
+namespace plait {
+namespace {
+
+constexpr int kUnrolling = 4;
+constexpr int64_t kCacheLine = 64;
+
+void prefetchIntoL2(Code &code, llvm::Value *address) {
+  llvm::IRBuilder<> &builder = code.builder();
+  builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder.getPtrTy()},
+                          {address, /*write=*/builder.getInt32(0), /*locality=*/builder.getInt32(2),
+                           /*data=*/builder.getInt32(1)});
+}
+
+/// The inner loop, for a number of rows that is known.
+void emitMicrokernel(Code &code, const TileProduct &product, const RegisterTile &tile, int rows) {
+  // A small tile sums alternate steps apart, to have enough multiply-adds in flight.
+  constexpr int kInFlight = 8;
+  int registers = rows * tile.vectors;
+  int copies = std::clamp<int>(static_cast<int>(llvm::bit_floor<unsigned>(kInFlight / registers)),
+                               1, kUnrolling);
+  std::vector<Slot> sums;
+  sums.reserve(static_cast<size_t>(copies) * registers);
+  for (int i = 0; i < copies * registers; ++i)
+    sums.emplace_back(splat(code.constant(DType::F32, 0), tile.lanes));
+  auto lhs = llvm::map_to_vector(llvm::seq(rows), product.lhsRow);
+
+  code.onLanes(0, tile.lanes, tile.lanes, [&](const Expr &lane) {
+    auto step = [&](const Expr &depth, int copy) {
+      auto panelRow = llvm::map_to_vector(llvm::seq(tile.vectors), [&](int vector) {
+        return widen(code.load(product.panel, depth * tile.columns() + vector * tile.lanes + lane));
+      });
+      for (int row = 0; row < rows; ++row) {
+        Val element = code.load(lhs[row], product.lhsOffset(depth));
+        for (auto [vector, weights] : llvm::enumerate(panelRow)) {
+          const Slot &sum = sums[(copy * rows + row) * tile.vectors + vector];
+          sum.set(fma(element, weights, sum.get()));
+        }
+      }
+    };
+    auto prefetch = [&](const Expr &group) {
+      const auto &[ahead, bytesPerStep] = *product.prefetch;
+      int64_t most = int64_t{kUnrolling} * tile.columns() * bytesOf(product.panel.dtype);
+      Expr bytes = bytesPerStep * kUnrolling;
+      int64_t lines = llvm::divideCeil(bytes.constant().value_or(most), kCacheLine);
+      for (int64_t line = 0; line < lines; ++line)
+        prefetchIntoL2(code, code.address({ahead.pointer, DType::U8},
+                                          group * bytes + floorDiv(bytes * line, lines)));
+    };
+
+    Expr groups = floorDiv(product.runLength, kUnrolling);
+    code.loop(product.runs, [&](const Expr &run) {
+      Expr start = run * product.runLength;
+      code.loop(groups, [&](const Expr &group) {
+        if (product.prefetch)
+          prefetch(run * groups + group);
+        for (int i = 0; i < kUnrolling; ++i)
+          step(start + group * kUnrolling + i, i % copies);
+      });
+      code.loop(mod(product.runLength, kUnrolling),
+                [&](const Expr &i) { step(start + groups * kUnrolling + i, 0); });
+    });
+
+    auto store = [&](bool adds) {
+      for (int i = 0; i < registers; ++i) {
+        Expr offset =
+            product.resultStride * (i / tile.vectors) + i % tile.vectors * tile.lanes + lane;
+        Val total = sums[i].get();
+        for (int copy = 1; copy < copies; ++copy)
+          total = total + sums[copy * registers + i].get();
+        code.store(product.result, offset,
+                   adds ? total + code.load(product.result, offset) : total);
+      }
+    };
+    code.when(code.holds(product.accumulates), [&] { store(true); }, [&] { store(false); });
+  });
+}
+
+} // namespace
+
+Buffer advance(Code &code, const Buffer &buffer, const Expr &offset) {
+  return {code.address(buffer, offset), buffer.dtype, 1, buffer.isConstant};
+}
+
+Expr RowTiles::start(Code &code, const Expr &tile) const {
+  return code.name(code.index(floorDiv(tile * rows, count)), rows + 1);
+}
+
+void TileProduct::emit(Code &code, const RegisterTile &tile, const RowTiles &tiles,
+                       const Expr &rows) const {
+  auto tallest = static_cast<int>(ceilDiv(tiles.rows, tiles.count).constant().value_or(tile.rows));
+  auto shortest = static_cast<int>(floorDiv(tiles.rows, tiles.count).constant().value_or(1));
+  std::function<void(int)> dispatch = [&](int height) {
+    code.when(
+        height == shortest ? code.constant(DType::Bool, true) : code.holds(rows - height),
+        [&] { emitMicrokernel(code, *this, tile, height); }, [&] { dispatch(height - 1); });
+  };
+  dispatch(tallest);
+}
+
+Matrix::Matrix(Code &code, Value value, ArrayRef<Expr> batch) : element{value, batch} {
+  auto variable = [&](const Expr &size) { return size == 1 ? 0 : code.variable(size); };
+  row = variable(typeOf(value).getSize(-2));
+  column = variable(typeOf(value).getSize(-1));
+  element.index.insert(element.index.end(), {row, column});
+}
+
+Matrix Matrix::transposed() const {
+  Matrix result = *this;
+  std::swap(result.row, result.column);
+  return result;
+}
+
+void stageRows(CpuKernel &kernel, const Matrix &matrix, const RowBlock &block,
+               const Buffer &staged) {
+  Code &code = kernel.code;
+  // A vector must not straddle two runs, or two pixels of a padded image.
+  int lanes = 4 * kernel.nativeLanes();
+  while (lanes > kernel.nativeLanes() && mod(block.runLength, lanes) != 0)
+    lanes /= 2;
+  Expr columns = extentOf(matrix.column);
+  code.loop(block.begin, block.end, extentOf(matrix.row), [&](const Expr &row) {
+    code.define(matrix.row, row);
+    Buffer target = advance(code, staged, (row - block.begin) * block.stride);
+    code.loop(block.firstRun, block.firstRun + block.runs, ceilDiv(columns, block.runLength),
+              [&](const Expr &run) {
+                Expr start = run * block.runLength;
+                code.forLanes(min(block.runLength, columns - start), lanes, [&](const Expr &i) {
+                  code.define(matrix.column, start + i);
+                  code.store(target, (run - block.firstRun) * block.runLength + i,
+                             widen(kernel.evaluator.evaluate(matrix.element)));
+                });
+              });
+  });
+}
+
+void stagePanel(CpuKernel &kernel, const Matrix &matrix, const RegisterTile &tile,
+                const Expr &panel, const Expr &first, const Expr &count, const Buffer &staged) {
+  Code &code = kernel.code;
+  int width = tile.columns();
+  code.onVector(panel, extentOf(matrix.column), width, [&](const Expr &column) {
+    code.define(matrix.column, column);
+    code.loop(first, first + count, extentOf(matrix.row), [&](const Expr &row) {
+      code.define(matrix.row, row);
+      // Columns past the edge are zeros, since stale bits could be denormals, which are slow.
+      Val elements =
+          padLanes(code.onlyActive(widen(kernel.evaluator.evaluate(matrix.element)), 0), width, 0);
+      code.onLanes((row - first) * width, width, width,
+                   [&](const Expr &offset) { code.store(staged, offset, elements); });
+    });
+  });
+}
+
+void emitEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &panel, const Expr &begin,
+                  const Expr &end, llvm::function_ref<Val(const Expr &, const Expr &)> result) {
+  Code &code = kernel.code;
+  Element hero{kernel.plan.hero->getResult(0), kernel.plan.point};
+  TensorType type = typeOf(hero.value);
+  code.onVector(panel, type.getSize(-1), tile.columns(), [&](const Expr &column) {
+    code.define(hero.index.back(), column);
+    code.loop(begin, end, type.getSize(-2), [&](const Expr &row) {
+      code.define(hero.index[hero.index.size() - 2], row);
+      Val sum = result(row - begin, mod(column, tile.columns()));
+      kernel.evaluator.provide(hero, convert(sum, type.getDType()));
+      kernel.evaluator.storeOutputs(kernel.plan);
+    });
+  });
+}
+
+} // namespace plait

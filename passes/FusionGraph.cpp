@@ -1,0 +1,99 @@
+#include "passes/FusionGraph.h"
+
+#include "llvm/ADT/SetVector.h"
+
+namespace plait {
+namespace {
+
+bool isViewOrSplat(Operation *op) {
+  auto literal = dyn_cast<ConstantOp>(op);
+  return op->hasTrait<View>() || (literal && literal.getValue().isSplat());
+}
+
+bool computes(Operation *op) {
+  return op && op->getNumOperands() > 0 && op->getNumResults() > 0 && !isViewOrSplat(op);
+}
+
+void materialize(mlir::OpOperand &use) {
+  mlir::OpBuilder builder(use.getOwner());
+  use.set(MaterializeOp::create(builder, use.get().getLoc(), use.get()));
+}
+
+/// Index expressions can double in size with each view, so long chains go through memory.
+void breakLongChains(mlir::func::FuncOp function) {
+  constexpr int kLongestChain = 12;
+  llvm::DenseMap<Value, int> lengths;
+  for (Operation &op : function.front()) {
+    if (!op.hasTrait<View>())
+      continue;
+    int length = 0;
+    for (mlir::OpOperand &use : op.getOpOperands()) {
+      if (lengths.lookup(use.get()) == kLongestChain)
+        materialize(use);
+      length = std::max(length, lengths.lookup(use.get()));
+    }
+    lengths[op.getResult(0)] = length + 1;
+  }
+}
+
+} // namespace
+
+FusionGraph::FusionGraph(mlir::func::FuncOp function) {
+  breakLongChains(function);
+  for (mlir::OpOperand &use : function.front().getTerminator()->getOpOperands()) {
+    if (!computes(use.get().getDefiningOp()) || results.contains(use.get()))
+      materialize(use);
+    results.insert(use.get());
+  }
+
+  llvm::DenseMap<Operation *, int> numbers;
+  for (Operation &op : function.front()) {
+    if (!computes(&op))
+      continue;
+    int node = numbers[&op] = static_cast<int>(ops.size());
+    ops.push_back(&op);
+    nodes.push_back(
+        {{}, llvm::any_of(op.getResults(), [&](Value v) { return results.contains(v); })});
+    for (Value input : describe(node).inputs) {
+      readers[input].push_back(node);
+      if (auto producer = numbers.find(input.getDefiningOp()); producer != numbers.end())
+        nodes[producer->second].consumers.push_back(node);
+    }
+  }
+}
+
+bool FusionGraph::isCopied(Operation *op) const {
+  return op && (isViewOrSplat(op) || dissolved.contains(op));
+}
+
+FusionGraph::Group FusionGraph::describe(ArrayRef<int> members) const {
+  llvm::SetVector<Operation *> inside;
+  for (int node : members)
+    inside.insert(ops[node]);
+  for (size_t next = 0; next < inside.size(); ++next)
+    for (Value operand : inside[next]->getOperands())
+      if (isCopied(operand.getDefiningOp()))
+        inside.insert(operand.getDefiningOp());
+
+  Group group{{inside.begin(), inside.end()}, {}, {}};
+  llvm::sort(group.ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  llvm::SetVector<Value> inputs;
+  llvm::SmallDenseSet<int, 16> isMember(members.begin(), members.end());
+  auto isReadOutside = [&](Value value) {
+    auto found = readers.find(value);
+    return results.contains(value) ||
+           (found != readers.end() &&
+            !llvm::all_of(found->second, [&](int reader) { return isMember.contains(reader); }));
+  };
+  for (Operation *op : group.ops) {
+    for (Value operand : op->getOperands())
+      if (!inside.contains(operand.getDefiningOp()))
+        inputs.insert(operand);
+    if (!isCopied(op))
+      llvm::append_range(group.outputs, llvm::make_filter_range(op->getResults(), isReadOutside));
+  }
+  group.inputs.assign(inputs.begin(), inputs.end());
+  return group;
+}
+
+} // namespace plait

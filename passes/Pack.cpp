@@ -1,0 +1,68 @@
+// A stored form is written as views, then a `materialize`, then the views that undo them. A product
+// thus keeps its meaning, and its emitter finds the form by looking at the offsets that it reads.
+#include "ir/RegisterTile.h"
+#include "passes/Formula.h"
+#include "passes/Passes.h"
+#include "passes/WeightTracker.h"
+
+namespace plait {
+namespace {
+
+/// Stores [.., K, N] as [.., N / width, K, width], with zeros after the last column.
+Formula inPanels(Formula matrices, int64_t width) {
+  int64_t rank = matrices.rank();
+  Shape shape = matrices.shape(), none(rank, 0), high = none;
+  high.back() = roundUp(shape.back(), width) - shape.back();
+  Formula padded = high == none ? matrices
+                                : matrices.apply<PadOp>(matrices.scalar(0.0), none, high,
+                                                        std::vector<int64_t>(rank, 0));
+  Shape split = joined<Expr>({ArrayRef(shape).drop_back(), {ceilDiv(shape.back(), width), width}});
+  std::vector<int64_t> order = joined<int64_t>({axesFrom(0, rank - 2), {rank - 1, rank - 2, rank}});
+  Formula stored = padded.reshape(split).permute(order).apply<MaterializeOp>();
+  Formula restored = stored.permute(order).reshape(padded.shape());
+  return high == none ? restored
+                      : restored.apply<SliceOp>(none, shape, std::vector<int64_t>(rank, 1));
+}
+
+void packWeights(MatmulOp matmul, const Target &target) {
+  mlir::ImplicitLocOpBuilder builder(matmul.getLoc(), matmul);
+  TensorType result = typeOf(matmul);
+  int width = RegisterTile::choose(target, result.getSize(-2), result.getSize(-1)).columns();
+  Formula packed = inPanels({builder, distinctMatrices(matmul.getRhs())}, width);
+  matmul.getRhsMutable().set(packed.broadcast(shapeOf(matmul.getRhs())));
+}
+
+/// An image is stored, channels last and padded, if its windows would otherwise be read in pieces
+/// too short for a vector: as the first layer of a network reads its three planes.
+void packImage(MatmulOp matmul) {
+  constexpr int64_t kFewChannels = 8;
+  Operation *op = matmul.getLhs().getDefiningOp();
+  while (llvm::isa_and_present<ReshapeOp, PermuteOp>(op))
+    op = op->getOperand(0).getDefiningOp();
+  auto unfold = llvm::dyn_cast_if_present<UnfoldOp>(op);
+  if (!unfold)
+    return;
+  Value image = unfold.getInput();
+  auto pad = image.getDefiningOp<PadOp>();
+  auto permute = (pad ? Value(pad.getInput()) : image).getDefiningOp<PermuteOp>();
+  bool isPlanar = permute && permute.getOrder().back() != typeOf(image).getRank() - 1;
+  if (isPlanar || (pad && provablyLess(typeOf(image).getSize(-1), kFewChannels))) {
+    mlir::OpBuilder builder(unfold);
+    unfold.getInputMutable().set(MaterializeOp::create(builder, unfold.getLoc(), image));
+  }
+}
+
+} // namespace
+
+void packOperands(mlir::func::FuncOp function, const Target &target) {
+  WeightTracker tracker;
+  for (Operation &op : function.front())
+    tracker.visit(&op);
+  for (MatmulOp matmul : function.getOps<MatmulOp>()) {
+    packImage(matmul);
+    if (target.device == Device::Cpu && tracker.isWeights(distinctMatrices(matmul.getRhs())))
+      packWeights(matmul, target);
+  }
+}
+
+} // namespace plait

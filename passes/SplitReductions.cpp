@@ -1,0 +1,62 @@
+// A kernel spreads the rows of a reduction over threads. Where there are few rows and they are
+// long, two reductions in turn do better: the first has many rows, and the second has little to do.
+#include "passes/Formula.h"
+#include "passes/Passes.h"
+
+#include <cmath>
+
+namespace plait {
+namespace {
+
+bool hasTooFewRows(ReduceOp op, const Target &target) {
+  constexpr int64_t kLeastElements = 1 << 15, kLeastLength = 128, kLanes = 32;
+  TensorType input = typeOf(op.getInput());
+  int64_t rows = typeOf(op).getCount().estimate(), elements = input.getCount().estimate();
+  bool keepsLastAxis = typeOf(op).getSize(-1) != 1; // Neighbouring rows then share a vector.
+  int64_t wanted = target.device == Device::Cuda ? target.multiprocessors : 16;
+  if (!keepsLastAxis && elements < rows * (kLeastElements / 2))
+    return false; // A norm or softmax is better off in one kernel.
+  return elements >= kLeastElements && elements >= rows * kLeastLength &&
+         rows < wanted * (keepsLastAxis ? kLanes : 1);
+}
+
+/// The number of equal parts, near the square root, to cut an axis into.
+std::optional<int64_t> countParts(const Expr &size) {
+  int64_t length = size.constant().value_or(0);
+  auto most = std::min<int64_t>(std::llround(std::sqrt(length)), 256);
+  for (int64_t parts = most; parts > std::max<int64_t>(most / 16, 1); --parts)
+    if (length % parts == 0)
+      return parts;
+  return std::nullopt;
+}
+
+void split(ReduceOp op) {
+  mlir::ImplicitLocOpBuilder builder(op.getLoc(), op);
+  Shape shape = shapeOf(op.getInput());
+  auto axes = llvm::filter_to_vector(op.getAxes(), [&](int64_t axis) { return shape[axis] != 1; });
+  int64_t first = axes.front();
+  if (axes.size() == 1) {
+    std::optional<int64_t> parts = countParts(shape[first]);
+    if (!parts)
+      return;
+    shape[first] = floorDiv(shape[first], *parts);
+    shape.insert(shape.begin() + first, *parts);
+    axes.push_back(first + 1);
+  }
+  DType dtype = dtypeOf(op);
+  Formula input = Formula(builder, op.getInput()).cast(accumulatorOf(dtype)).reshape(shape);
+  Formula partial = input.reduce(op.getCombiner(), ArrayRef(axes).drop_front());
+  op.replaceAllUsesWith(
+      Value(partial.reduce(op.getCombiner(), first).cast(dtype).reshape(shapeOf(op))));
+  op.erase();
+}
+
+} // namespace
+
+void splitReductions(mlir::func::FuncOp function, const Target &target) {
+  for (ReduceOp op : llvm::to_vector(function.getOps<ReduceOp>()))
+    if (!op.getAxes().empty() && hasTooFewRows(op, target))
+      split(op);
+}
+
+} // namespace plait
