@@ -149,7 +149,7 @@ CLI::App &addCommand(CLI::App &app, Arguments &arguments, Command command, const
                   command == Command::Compile ? ".onnx, .onnxtxt or .mlir"
                                               : "A compiled file, or .onnx, .onnxtxt or .mlir")
       ->required()
-      ->type_name("");
+      ->option_text(" ");
   addCompileOptions(added, arguments);
   if (command == Command::Run || command == Command::Bench) {
     addArrays(added, "-i,--input", "Input arrays, by name", arguments.inputs);
@@ -232,7 +232,8 @@ std::variant<Arguments, int> parseArguments(int argc, const char *const *argv) {
   } catch (const CLI::Success &help) {
     return app.exit(help);
   } catch (const CLI::ParseError &error) {
-    return reportBadUsage(error.what());
+    std::string_view message = error.what(), prefix = "plait: "; // CLI11 adds it to some.
+    return reportBadUsage(message.substr(message.starts_with(prefix) ? prefix.size() : 0));
   }
   return arguments;
 }

@@ -1,0 +1,93 @@
+"""Runs clang-tidy with Bazel's flags on the given C++ files, or on all of them.
+
+clang-tidy is slower than the compiler, so a file is skipped if it has passed before with the same
+flags, configuration, contents and project headers.
+"""
+
+import functools
+import hashlib
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+HOME = Path(os.environ["PLAIT_DEV_HOME"])
+PASSED = HOME / "tidy-passed"
+JOBS = 2  # Each takes more than a gigabyte.
+
+# Where quoted includes are found: among the sources, or among the generated files.
+INCLUDE_FOLDERS = [ROOT, ROOT / "bazel-bin"]
+# The options that are followed by the path of the source or of an output.
+PATH_OPTIONS = ("-c", "-o", "-MF")
+
+
+def bazel(*arguments: str) -> str:
+    return subprocess.check_output(
+        [ROOT / "dev", "bazel", *arguments, "--noshow_progress"], text=True
+    )
+
+
+def compile_flags() -> dict[str, list[str]]:
+    """The compiler's flags for each source file."""
+    query = bazel("aquery", "mnemonic(CppCompile, //...)", "--output=jsonproto")
+    flags = {}
+    for action in json.loads(query)["actions"]:
+        words = action["arguments"]
+        flags[words[words.index("-c") + 1]] = [
+            word
+            for before, word in itertools.pairwise(words)
+            if before not in PATH_OPTIONS and word not in (*PATH_OPTIONS, "-MD")
+        ]
+    return flags
+
+
+@functools.cache
+def direct_includes(file: Path) -> list[Path]:
+    names = re.findall(r'^#include "(.+)"', file.read_text(), re.MULTILINE)
+    return [
+        path for name in names for folder in INCLUDE_FOLDERS if (path := folder / name).exists()
+    ]
+
+
+def fingerprint(source: str, flags: list[str]) -> str:
+    files = [ROOT / ".clang-tidy", ROOT / "third_party/toolchain.yml", ROOT / source]
+    for file in files:  # The list grows.
+        files += [header for header in direct_includes(file) if header not in files]
+    return hashlib.sha256(
+        repr((source, flags, [f.read_text() for f in files])).encode()
+    ).hexdigest()
+
+
+def check(source: str, flags: list[str], execution_root: str) -> bool:
+    stamp = PASSED / fingerprint(source, flags)
+    if stamp.exists():
+        return True
+    tool = HOME / "toolchain/bin/clang-tidy"
+    command = [str(tool), "--quiet", f"--config-file={ROOT}/.clang-tidy", source, "--", *flags]
+    result = subprocess.run(command, cwd=execution_root, capture_output=True, text=True)
+    if result.returncode:
+        print(f"clang-tidy {source}: failed\n{result.stdout or result.stderr}", flush=True)
+        return False
+    print(f"clang-tidy {source}: passed", flush=True)
+    stamp.touch()
+    return True
+
+
+def main(sources: list[str]) -> int:
+    flags = compile_flags()
+    if unknown := [source for source in sources if source not in flags]:
+        sys.exit(f"Bazel does not compile {', '.join(unknown)}")
+    execution_root = bazel("info", "execution_root").strip()
+    PASSED.mkdir(exist_ok=True)
+    with ThreadPoolExecutor(JOBS) as pool:
+        passed = list(pool.map(lambda s: check(s, flags[s], execution_root), sources or flags))
+    return 0 if all(passed) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
