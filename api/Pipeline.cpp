@@ -6,17 +6,17 @@ namespace plait {
 namespace {
 
 constexpr Stage kPipeline[] = {
-    // {"infer-types", inferTypes},
-    // {"simplify", simplify},
-    // {"cse", eliminateCommonSubexpressions}, // Patterns need a shared value to be one node.
+    {"infer-types", inferTypes},
+    {"simplify", simplify},
+    {"cse", eliminateCommonSubexpressions}, // Patterns need a shared value to be one node.
     {"recognize", recognizeComposites},
     {"lower-precision", lowerPrecision},
     {"decompose", decompose},
     {"layout", propagateLayout},
-    // {"simplify", simplify},
+    {"simplify", simplify},
     {"split-reductions", splitReductions},
     {"pack", packOperands}, // After layout, which decides what is already contiguous.
-    // {"cse", eliminateCommonSubexpressions},
+    {"cse", eliminateCommonSubexpressions},
     {"hoist-weights", hoistWeights},
     {"fuse", fuse},
     {"plan-memory", planMemory}, // After fusion, which changes lifetimes.

@@ -3,9 +3,9 @@
 
 #include "ir/Dialect.h"
 #include "ir/reference/Elements.h"
+#include "ir/reference/Interpreter.h"
 
 #include <cmath>
-#include <map>
 
 namespace plait::reference {
 
@@ -13,10 +13,10 @@ using Sizes = std::vector<int64_t>;
 
 /// The values that the size symbols have in one run.
 struct Bindings {
-  int64_t operator()(const Expr &size) const;
+  int64_t operator()(const Expr &size) const { return evaluate(size, symbols); }
   Sizes operator()(const Shape &shape) const;
 
-  std::map<std::string, int64_t> symbols;
+  SymbolValues symbols;
 };
 
 /// What an op is run on.

@@ -10,11 +10,6 @@
 namespace plait {
 namespace reference {
 
-int64_t Bindings::operator()(const Expr &size) const {
-  return size.substitute([&](const Atom &symbol) { return Expr(symbols.at(symbol.name)); })
-      .constantTerm();
-}
-
 Sizes Bindings::operator()(const Shape &shape) const {
   Sizes sizes;
   for (const Expr &size : shape)
@@ -149,9 +144,15 @@ std::vector<Tensor> interpret(mlir::func::FuncOp function, const Parameters &par
   return outputs;
 }
 
-std::vector<Tensor> evaluate(Operation *op, std::span<const Tensor> operands) {
+std::vector<Tensor> evaluate(Operation *op, std::span<const Tensor> operands,
+                             const SymbolValues &symbols) {
   Parameters none;
-  return reference::Interpreter(none, {}).run(op, {operands.data(), operands.size()});
+  return reference::Interpreter(none, {symbols}).run(op, {operands.data(), operands.size()});
+}
+
+int64_t evaluate(const Expr &size, const SymbolValues &symbols) {
+  return size.substitute([&](const Atom &symbol) { return Expr(symbols.at(symbol.name)); })
+      .constantTerm();
 }
 
 } // namespace plait

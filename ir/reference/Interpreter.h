@@ -3,8 +3,10 @@
 // code generation.
 #pragma once
 
+#include "ir/Expr.h"
 #include "ir/Program.h"
 
+#include <map>
 #include <span>
 #include <vector>
 
@@ -14,8 +16,15 @@ namespace plait {
 std::vector<Tensor> interpret(mlir::func::FuncOp function, const Parameters &parameters,
                               std::span<const Tensor> inputs);
 
-/// Runs one op whose sizes are all constants. A pointwise op takes operands of any one shape,
-/// whatever its types say. Results may share memory with operands. Throws as `interpret` does.
-std::vector<Tensor> evaluate(mlir::Operation *op, std::span<const Tensor> operands);
+/// The value of each size symbol, by name.
+using SymbolValues = std::map<std::string, int64_t>;
+
+/// Runs one op, all of whose symbols are in `symbols`. A pointwise op takes operands of any one
+/// shape, whatever its types say. Results may share memory with operands. Throws as above.
+std::vector<Tensor> evaluate(mlir::Operation *op, std::span<const Tensor> operands,
+                             const SymbolValues &symbols = {});
+
+/// The number that `size` is.
+int64_t evaluate(const Expr &size, const SymbolValues &symbols);
 
 } // namespace plait
