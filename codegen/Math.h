@@ -6,6 +6,8 @@
 namespace plait::math {
 
 Val exp(Code &code, Val x);
+/// A cheaper `exp` for softmax. `x` is at most 0, or NaN. Denormal results may become 0.
+Val expOfNonPositive(Code &code, Val x);
 Val expm1(Code &code, Val x);
 Val log(Code &code, Val x);
 Val log1p(Code &code, Val x);

@@ -117,7 +117,7 @@ private:
       });
     };
     forScores([&](const Expr &offset) {
-      Val weight = math::exp(code, code.load(scores, offset) - peak);
+      Val weight = math::expOfNonPositive(code, code.load(scores, offset) - peak);
       code.store(scores, offset, weight);
       sum.set(sum.get() + weight);
     });
