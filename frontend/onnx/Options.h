@@ -24,8 +24,8 @@ struct ImportOptions {
 class NeedsConstant : public Error {
 public:
   NeedsConstant(const std::string &input, std::string_view user)
-      : Error("{} needs the value of the input '{}' at compile time; pass --const {}=FILE.npy", user,
-              input, input),
+      : Error("{} needs the value of the input '{}' at compile time; pass --const {}=FILE.npy",
+              user, input, input),
         input(input) {}
 
   std::string input;

@@ -1,0 +1,40 @@
+// What is known of the elements of values while a graph is traced.
+#pragma once
+
+#include "frontend/array/Symbolic.h"
+#include "ir/Program.h"
+
+namespace plait::array {
+
+class Folder {
+public:
+  Folder(const Parameters &parameters, std::function<void(const Expr &)> assumeExact)
+      : parameters(parameters), assumeExact(std::move(assumeExact)) {}
+
+  /// Works out the results of a new op, if they are small and its operands are known.
+  void foldIfSmall(Operation *op);
+
+  /// Works out `value` and whatever it needs, at any size, as far as that is possible. If it
+  /// depends on an argument, returns that instead.
+  mlir::BlockArgument resolve(Value value);
+
+  const Tensor *tensorOf(Value value) const;
+  /// The elements of a small value that is known.
+  std::optional<Fractions> fractionsOf(Value value) const;
+
+  /// Replaces the uses of the small, known results of `op` with literals and `plait.size` ops.
+  void replaceKnownResults(Operation *op) const;
+
+private:
+  bool isKnown(Value value) const { return tensors.contains(value) || symbolic.contains(value); }
+  void fold(Operation *op);
+  bool foldNumerically(Operation *op);
+  void foldSymbolically(Operation *op);
+
+  const Parameters &parameters;
+  std::function<void(const Expr &)> assumeExact;
+  llvm::DenseMap<Value, Tensor> tensors;
+  llvm::DenseMap<Value, Fractions> symbolic;
+};
+
+} // namespace plait::array

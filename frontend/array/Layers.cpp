@@ -1,0 +1,68 @@
+#include "frontend/array/Ops.h"
+
+#include <algorithm>
+
+namespace plait::array {
+namespace {
+
+Array normalize(Array x, const Ints &axes, double epsilon, bool centered) {
+  Ints ascending = normalizeAxes(axes, x.rank());
+  std::ranges::sort(ascending);
+  return x.graph().emit("norm", {x},
+                        {{"axes", ascending}, {"epsilon", epsilon}, {"centered", centered}});
+}
+
+} // namespace
+
+Array relu(Array x) { return maximum(x, 0); }
+Array leakyRelu(Array x, const Operand &slope) { return where(less(x, 0), x * slope, x); }
+Array elu(Array x, double alpha) { return where(less(x, 0), expm1(x) * alpha, x); }
+Array celu(Array x, double alpha) { return where(less(x, 0), expm1(x / alpha) * alpha, x); }
+
+Array gelu(Array x, bool approximate) {
+  return x.graph().emit("gelu", {x}, {{"approximate", approximate}});
+}
+
+Array silu(Array x) { return x * sigmoid(x); }
+Array mish(Array x) { return x * tanh(softplus(x)); }
+Array softplus(Array x) { return relu(x) + log1p(exp(-abs(x))); }
+Array softsign(Array x) { return x / (1 + abs(x)); }
+Array hardSigmoid(Array x, double slope, double offset) { return clip(x * slope + offset, 0, 1); }
+Array hardSwish(Array x) { return x * hardSigmoid(x); }
+
+Array softmax(Array x, int64_t axis) {
+  return x.graph().emit("softmax", {x}, {{"axis", normalizeAxis(axis, x.rank())}});
+}
+
+Array logSoftmax(Array x, int64_t axis) {
+  Array shifted = widen(x) - max(x, {axis}, true);
+  return astype(shifted - log(sum(exp(shifted), {axis}, true)), x.dtype());
+}
+
+Array layerNorm(Array x, const Ints &axes, double epsilon) {
+  return normalize(x, axes, epsilon, true);
+}
+
+Array rmsNorm(Array x, const Ints &axes, double epsilon) {
+  return normalize(x, axes, epsilon, false);
+}
+
+Array instanceNorm(Array x, double epsilon) {
+  return layerNorm(x, axisRange(2, x.rank()), epsilon);
+}
+
+Array groupNorm(Array x, const Expr &groups, double epsilon) {
+  return reshape(instanceNorm(unflatten(x, 1, {groups, -1}), epsilon), x.shape());
+}
+
+Array scaleChannels(Array x, Array scale, Array bias) {
+  auto perChannel = [&](Array vector) { return alongAxis(astype(vector, x.dtype()), 1, x.rank()); };
+  return x * perChannel(scale) + perChannel(bias);
+}
+
+Array batchNorm(Array x, Array mean, Array variance, Array scale, Array bias, double epsilon) {
+  Array factor = scale / sqrt(widen(variance) + epsilon);
+  return astype(scaleChannels(widen(x), factor, bias - mean * factor), x.dtype());
+}
+
+} // namespace plait::array

@@ -1,0 +1,180 @@
+#include "frontend/array/Ops.h"
+#include "frontend/onnx/Converters.h"
+
+#include <limits>
+#include <numeric>
+
+namespace plait::importer {
+namespace {
+
+using Binary = Array (*)(const Operand &, const Operand &);
+
+template <Array (*Apply)(Array)> Array unary(Node &node) { return Apply(node.input(0)); }
+
+/// Where the builder makes integers floats, ONNX keeps their type.
+template <Array (*Apply)(Array)> Array real(Node &node) {
+  return astype(Apply(node.input(0)), node.input(0).dtype());
+}
+
+template <Binary Apply> Array binary(Node &node) { return Apply(node.input(0), node.input(1)); }
+
+template <Binary Apply> Array variadic(Node &node) {
+  Arrays inputs = node.inputs();
+  return std::accumulate(inputs.begin() + 1, inputs.end(), inputs[0], Apply);
+}
+
+Array importMean(Node &node) { return variadic<add>(node) / node.inputs().size(); }
+
+// The result has the type of the base, whatever the exponent's is.
+Array importPow(Node &node) {
+  Array base = node.input(0), exponent = node.input(1);
+  if (!isFloat(base.dtype()) && isFloat(exponent.dtype()))
+    exponent = astype(exponent, DType::F64);
+  return astype(power(base, exponent), base.dtype());
+}
+
+Array importMod(Node &node) {
+  return node.flag("fmod") ? binary<fmod>(node) : binary<remainder>(node);
+}
+
+Array importBitShift(Node &node) {
+  Binary shift = node.choice<Binary>("direction", {{"LEFT", leftShift}, {"RIGHT", rightShift}});
+  return shift(node.input(0), node.input(1));
+}
+
+Array importIsInf(Node &node) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  Array x = node.input(0);
+  bool below = node.flag("detect_negative", true), above = node.flag("detect_positive", true);
+  if (below == above)
+    return below ? isInf(x) : full(node.graph, x.shape(), 0, DType::Bool);
+  return equal(x, below ? -kInfinity : kInfinity);
+}
+
+Array castTo(Node &node, DType dtype) {
+  node.ignore({"saturate", "round_mode"}); // They are for 8-bit floats.
+  return astype(node.input(0), dtype);
+}
+
+Array importClip(Node &node) {
+  Array x = node.input(0);
+  auto limit = [&](std::string_view name, size_t index, Binary apply) {
+    if (std::optional<double> bound = node.find<double>(name))
+      x = apply(x, *bound);
+    else if (std::optional<Array> bound = node.optionalInput(index))
+      x = apply(x, reshape(*bound, {}));
+  };
+  limit("min", 1, maximum);
+  limit("max", 2, minimum);
+  return x;
+}
+
+Array importSelu(Node &node) {
+  return elu(node.input(0), node.real("alpha", 1.67326319217681884765625)) *
+         node.real("gamma", 1.05070102214813232421875);
+}
+
+Array importGelu(Node &node) {
+  return gelu(node.input(0), node.choice<bool>("approximate", {{"none", false}, {"tanh", true}}));
+}
+
+Array importSwish(Node &node) {
+  Array x = node.input(0);
+  double alpha = node.real("alpha", 1);
+  return alpha == 1 ? silu(x) : x * sigmoid(x * alpha);
+}
+
+Array importHardSigmoid(Node &node) {
+  return hardSigmoid(node.input(0), node.real("alpha", 0.2), node.real("beta", 0.5));
+}
+
+Arrays importDropout(Node &node) {
+  Array x = node.input(0);
+  node.ignore({"ratio", "seed"});
+  std::optional<Array> ratio = node.optionalInput(1), training = node.optionalInput(2);
+  if (training && toInt(*training) && (!ratio || toReals(reshape(*ratio, {}))[0] != 0))
+    throw Error("training mode is not supported");
+  return {x, full(node.graph, x.shape(), 1, node.opset < 10 ? x.dtype() : DType::Bool)};
+}
+
+constexpr Converter kConverters[] = {
+    {"Abs", unary<abs>},
+    {"Acos", real<arccos>},
+    {"Acosh", real<arccosh>},
+    {"Add", binary<add>},
+    {"And", binary<bitwiseAnd>},
+    {"Asin", real<arcsin>},
+    {"Asinh", real<arcsinh>},
+    {"Atan", real<arctan>},
+    {"Atanh", real<arctanh>},
+    {"BitShift", importBitShift},
+    {"BitwiseAnd", binary<bitwiseAnd>},
+    {"BitwiseNot", unary<bitwiseNot>},
+    {"BitwiseOr", binary<bitwiseOr>},
+    {"BitwiseXor", binary<bitwiseXor>},
+    {"Cast", [](Node &node) { return castTo(node, node.get<DType>("to")); }},
+    {"CastLike", [](Node &node) { return castTo(node, node.input(1).dtype()); }},
+    {"Ceil", unary<ceil>},
+    {"Celu", [](Node &node) { return celu(node.input(0), node.real("alpha", 1)); }},
+    {"Clip", importClip},
+    {"Cos", real<cos>},
+    {"Cosh", real<cosh>},
+    {"Div", binary<divide>},
+    {"Dropout", importDropout},
+    {"Elu", [](Node &node) { return elu(node.input(0), node.real("alpha", 1)); }},
+    {"Equal", binary<equal>},
+    {"Erf", real<erf>},
+    {"Exp", real<exp>},
+    {"Expm1", real<expm1>},
+    {"Floor", unary<floor>},
+    {"GeGLU", [](Node &node) { return importGelu(node) * node.input(1); }},
+    {"Gelu", importGelu},
+    {"Greater", binary<greater>},
+    {"GreaterOrEqual", binary<greaterEqual>},
+    {"HardSigmoid", importHardSigmoid},
+    {"HardSwish", unary<hardSwish>},
+    {"Identity", [](Node &node) { return node.input(0); }},
+    {"IsInf", importIsInf},
+    {"IsNaN", unary<isNan>},
+    {"LeakyRelu", [](Node &node) { return leakyRelu(node.input(0), node.real("alpha", 0.01F)); }},
+    {"Less", binary<less>},
+    {"LessOrEqual", binary<lessEqual>},
+    {"Log", real<log>},
+    {"Log1p", real<log1p>},
+    {"Max", variadic<maximum>},
+    {"Mean", importMean},
+    {"Min", variadic<minimum>},
+    {"Mish", unary<mish>},
+    {"Mod", importMod},
+    {"Mul", binary<multiply>},
+    {"Neg", unary<negative>},
+    {"Not", unary<bitwiseNot>},
+    {"Or", binary<bitwiseOr>},
+    {"PRelu", [](Node &node) { return leakyRelu(node.input(0), node.input(1)); }},
+    {"Pow", importPow},
+    {"Reciprocal", real<reciprocal>},
+    {"Relu", unary<relu>},
+    {"Round", unary<round>},
+    {"Selu", importSelu},
+    {"Sigmoid", real<sigmoid>},
+    {"Sign", unary<sign>},
+    {"Sin", real<sin>},
+    {"Sinh", real<sinh>},
+    {"Softplus", unary<softplus>},
+    {"Softsign", unary<softsign>},
+    {"Sqrt", real<sqrt>},
+    {"Sub", binary<subtract>},
+    {"Sum", variadic<add>},
+    {"SwiGLU", [](Node &node) { return importSwish(node) * node.input(1); }},
+    {"Swish", importSwish},
+    {"Tan", real<tan>},
+    {"Tanh", real<tanh>},
+    {"Where", [](Node &node) { return where(node.input(0), node.input(1), node.input(2)); }},
+    {"Xor", binary<bitwiseXor>},
+};
+
+} // namespace
+
+Converters elementwiseConverters() { return kConverters; }
+
+} // namespace plait::importer

@@ -1,0 +1,49 @@
+// An ONNX file, with the files that hold its weights.
+#pragma once
+
+#include "support/Tensor.h"
+
+#include <filesystem>
+#include <map>
+
+namespace onnx {
+class FunctionProto;
+class ModelProto;
+class TensorProto;
+} // namespace onnx
+
+namespace llvm {
+class MemoryBuffer;
+} // namespace llvm
+
+namespace plait::importer {
+
+/// Converts between element types and ONNX's codes for them. Throws Error for a type Plait lacks.
+DType toDType(int64_t code);
+int toTypeCode(DType dtype);
+
+class Model {
+public:
+  /// Throws Error unless `file` holds a model, as protobuf or, if it is an `.onnxtxt`, as text.
+  explicit Model(const std::filesystem::path &file);
+
+  const onnx::ModelProto &proto() const;
+
+  /// An empty function that lives as long as `proto`.
+  onnx::FunctionProto &newFunction();
+
+  /// The elements of a tensor of this model or of one of its functions. Raw ones are not copied.
+  Tensor tensor(const onnx::TensorProto &proto);
+
+private:
+  struct Messages;
+
+  Tensor externalTensor(const onnx::TensorProto &proto, DType dtype, std::vector<int64_t> sizes);
+  std::shared_ptr<llvm::MemoryBuffer> weightsFile(const std::string &location);
+
+  std::filesystem::path file;
+  std::shared_ptr<Messages> messages;
+  std::map<std::string, std::shared_ptr<llvm::MemoryBuffer>> weightsFiles;
+};
+
+} // namespace plait::importer

@@ -1,0 +1,133 @@
+// Convolution and pooling.
+#include "frontend/array/Ops.h"
+#include "frontend/onnx/Converters.h"
+
+#include <algorithm>
+#include <fmt/ranges.h>
+
+namespace plait::importer {
+namespace {
+
+/// With `SameUpper`, an odd element of padding goes at the end.
+enum class AutoPad : uint8_t { None, SameUpper, SameLower };
+
+AutoPad autoPadOf(Node &node) {
+  return node.choice<AutoPad>("auto_pad", {{"NOTSET", AutoPad::None},
+                                           {"", AutoPad::None},
+                                           {"VALID", AutoPad::None},
+                                           {"SAME_UPPER", AutoPad::SameUpper},
+                                           {"SAME_LOWER", AutoPad::SameLower}});
+}
+
+void sharePadding(Window &window, int64_t axis, const Expr &total, AutoPad mode) {
+  window.padding.low[axis] = mode == AutoPad::SameUpper ? floorDiv(total, 2) : ceilDiv(total, 2);
+  window.padding.high[axis] = total - window.padding.low[axis];
+}
+
+/// Fills in the strides, dilations and explicit padding.
+Window readWindow(Node &node, Window window, Array x) {
+  if (Ints given = node.find<Ints>("kernel_shape").value_or(window.sizes); given != window.sizes)
+    throw Error("kernel_shape is {}, but the weights' window is {}", given, window.sizes);
+  window.strides = node.find<Ints>("strides").value_or(window.strides);
+  window.dilations = node.find<Ints>("dilations").value_or(window.dilations);
+  if (std::optional<Ints> pads = node.find<Ints>("pads")) {
+    auto middle = pads->begin() + std::ssize(*pads) / 2;
+    window.padding = {{pads->begin(), middle}, {middle, pads->end()}};
+  }
+  window.check(x);
+  return window;
+}
+
+Window readPaddedWindow(Node &node, const Window &plain, Array x) {
+  Window window = readWindow(node, plain, x);
+  if (AutoPad mode = autoPadOf(node); mode != AutoPad::None)
+    for (int64_t axis = 0; axis < window.rank(); ++axis) {
+      Expr size = x.size(axis + 2), stride = window.strides[axis];
+      Expr covered = roundUp(size, stride) - stride + window.span(axis);
+      sharePadding(window, axis, max(covered - size, 0), mode);
+    }
+  return window;
+}
+
+Window readPoolWindow(Node &node) {
+  Window window = readPaddedWindow(node, Window(node.get<Ints>("kernel_shape")), node.input(0));
+  // Any automatic padding, none included, fixes the number of windows.
+  window.ceilMode =
+      node.flag("ceil_mode") && node.find<std::string>("auto_pad").value_or("NOTSET") == "NOTSET";
+  return window;
+}
+
+Array addBias(Array y, std::optional<Array> bias) {
+  return bias ? y + alongAxis(*bias, 1, y.rank()) : y;
+}
+
+Array importConv(Node &node) {
+  return convolve(node, node.input(0), node.input(1), node.optionalInput(2));
+}
+
+Array importConvTranspose(Node &node) {
+  Array x = node.input(0), weights = node.input(1);
+  Window window = readWindow(node, windowOf(weights), x);
+  AutoPad mode = autoPadOf(node);
+  Ints extra = node.find<Ints>("output_padding").value_or(Ints(window.rank(), 0));
+  std::optional<Ints> sizes = node.find<Ints>("output_shape");
+  if (std::ssize(extra) != window.rank() || (sizes && std::ssize(*sizes) < window.rank()))
+    throw Error("output_padding or output_shape does not suit {} axes", window.rank());
+  for (int64_t axis = 0; axis < window.rank(); ++axis) {
+    if (sizes || mode != AutoPad::None) {
+      Expr strided = x.size(axis + 2) * window.strides[axis];
+      Expr wanted = sizes ? sizes->end()[axis - window.rank()] : strided;
+      Expr surplus = strided - window.strides[axis] + window.span(axis) + extra[axis] - wanted;
+      sharePadding(window, axis, max(surplus, 0), mode);
+      window.padding.high[axis] = window.padding.high[axis] + min(surplus, 0);
+    }
+    window.padding.high[axis] = window.padding.high[axis] - extra[axis];
+  }
+  return addBias(convTranspose(x, weights, window, node.integer("group", 1)),
+                 node.optionalInput(2));
+}
+
+/// For each row-major position in `x`, the position if the spatial axes were column-major.
+Array columnMajorPositions(Array x) {
+  Ints order = axisRange(0, x.rank());
+  std::reverse(order.begin() + 2, order.end());
+  Array positions = reshape(arange(x.graph(), x.count()), transpose(x, order).shape());
+  return flatten(transpose(positions, order), 0, x.rank());
+}
+
+Arrays importMaxPool(Node &node) {
+  Array x = node.input(0);
+  Window window = readPoolWindow(node);
+  bool isColumnMajor = node.flag("storage_order");
+  if (node.outputCount == 1)
+    return {maxPool(x, window)};
+  Array indices = maxPoolIndices(x, window);
+  return {maxPool(x, window), isColumnMajor ? take(columnMajorPositions(x), indices, 0) : indices};
+}
+
+Array importAveragePool(Node &node) {
+  return averagePool(node.input(0), readPoolWindow(node), node.flag("count_include_pad"));
+}
+
+Array importLpPool(Node &node) {
+  return normPool(node.input(0), readPoolWindow(node), static_cast<double>(node.integer("p", 2)));
+}
+
+constexpr Converter kConverters[] = {
+    {"AveragePool", importAveragePool},
+    {"Conv", importConv},
+    {"ConvTranspose", importConvTranspose},
+    {"LpPool", importLpPool},
+    {"MaxPool", importMaxPool},
+};
+
+} // namespace
+
+Array convolve(Node &node, Array x, Array weights, std::optional<Array> bias) {
+  Window window = readPaddedWindow(node, windowOf(weights), x);
+  return addBias(conv(x, weights, window, node.integer("group", 1)), bias);
+}
+
+Converters windowConverters() { return kConverters; }
+
+} // namespace plait::importer
