@@ -9,8 +9,8 @@
 namespace plait {
 namespace {
 
-/// Tens of microseconds: longer than most waits, and short beside a time slice.
-constexpr int kPausesBetweenYields = 1024;
+/// 7 microseconds on Zen 3. Two threads that share a processor lose twice this in each kernel.
+constexpr int kPausesBetweenYields = 256;
 /// Covers the gap between calls in a loop, where waking would cost more than a small model.
 constexpr std::chrono::microseconds kSpinBeforeSleep{500};
 
