@@ -12,6 +12,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <fmt/format.h>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -113,17 +114,15 @@ struct ExprLess {
   bool operator()(const Expr &a, const Expr &b) const { return Expr::compare(a, b) < 0; }
 };
 
-// NOLINTBEGIN(readability-identifier-naming): fmt and LLVM look for these names.
-inline std::string format_as(const Expr &expr) { return expr.str(); }
-inline size_t hash_value(const Expr &expr) { return expr.hash(); }
-// NOLINTEND(readability-identifier-naming)
-
 /// The sizes of a tensor's axes.
 using Shape = std::vector<Expr>;
 /// A position in a tensor: one coordinate for each axis.
 using Index = std::vector<Expr>;
 
-size_t hash_value(const Shape &shape); // NOLINT(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming): LLVM looks for this name.
+inline size_t hash_value(const Expr &expr) { return expr.hash(); }
+size_t hash_value(const Shape &shape);
+// NOLINTEND(readability-identifier-naming)
 
 Expr product(std::span<const Expr> sizes);
 /// The row-major position of `index` in `shape`, and its inverse.
@@ -131,3 +130,11 @@ Expr linearize(std::span<const Expr> index, std::span<const Expr> shape);
 Index delinearize(const Expr &position, std::span<const Expr> shape);
 
 } // namespace plait
+
+/// With `format_as`, or as a formatter of strings, fmt would quote each size in a shape.
+template <> struct fmt::formatter<plait::Expr> {
+  static constexpr auto parse(format_parse_context &context) { return context.begin(); }
+  static auto format(const plait::Expr &expr, format_context &context) {
+    return fmt::format_to(context.out(), "{}", expr.str());
+  }
+};
