@@ -82,11 +82,16 @@ bool isNonNegative(const Expr &expr, int &budget) {
       if (sign.low < 0 && sign.high > 0)
         continue;
       bool falls = sign.low < 0; // Whether the sum falls as the atom grows.
-      auto holdsAt = [&](const Expr &bound) { return isNonNegative(rest + weight * bound, budget); };
+      auto holdsAt = [&](const Expr &bound) {
+        return isNonNegative(rest + weight * bound, budget);
+      };
 
       if (atom.kind == Kind::Variable) {
-        if (falls)
-          return holdsAt(atom.lhs - 1);
+        if (falls && holdsAt(atom.lhs - 1))
+          return true;
+        // The bound is tight, unless another use of the variable makes up for it, as in mod(i, 8).
+        if (falls && !rest.dependsOn(Expr(term.factors[i])))
+          return false;
       } else if (atom.kind == Kind::FloorDiv) {
         // a - d + 1 <= d*floordiv(a, d) <= a
         if (auto divisor = atom.rhs.constant()) {
@@ -143,7 +148,8 @@ Expr wholeQuotient(const Expr &a, const Term &divisor) {
       terms.push_back(std::move(*quotient));
   int64_t constant = 0;
   if (divisor.factors.empty())
-    constant = a.constantTerm() / divisor.coefficient - (a.constantTerm() % divisor.coefficient < 0);
+    constant =
+        a.constantTerm() / divisor.coefficient - (a.constantTerm() % divisor.coefficient < 0);
   return {std::move(terms), constant};
 }
 
