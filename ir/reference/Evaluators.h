@@ -14,7 +14,7 @@ using Sizes = std::vector<int64_t>;
 /// The values that the size symbols have in one run.
 struct Bindings {
   int64_t operator()(const Expr &size) const { return evaluate(size, symbols); }
-  Sizes operator()(const Shape &shape) const;
+  Sizes operator()(const Shape &shape) const { return evaluate(shape, symbols); }
 
   SymbolValues symbols;
 };

@@ -9,14 +9,6 @@
 
 namespace plait {
 namespace reference {
-
-Sizes Bindings::operator()(const Shape &shape) const {
-  Sizes sizes;
-  for (const Expr &size : shape)
-    sizes.push_back((*this)(size));
-  return sizes;
-}
-
 namespace {
 
 Bindings bindSymbols(mlir::func::FuncOp function, ArrayRef<Tensor> inputs) {
@@ -153,6 +145,13 @@ std::vector<Tensor> evaluate(Operation *op, std::span<const Tensor> operands,
 int64_t evaluate(const Expr &size, const SymbolValues &symbols) {
   return size.substitute([&](const Atom &symbol) { return Expr(symbols.at(symbol.name)); })
       .constantTerm();
+}
+
+std::vector<int64_t> evaluate(const Shape &shape, const SymbolValues &symbols) {
+  std::vector<int64_t> sizes;
+  for (const Expr &size : shape)
+    sizes.push_back(evaluate(size, symbols));
+  return sizes;
 }
 
 } // namespace plait

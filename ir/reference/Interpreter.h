@@ -24,7 +24,8 @@ using SymbolValues = std::map<std::string, int64_t>;
 std::vector<Tensor> evaluate(mlir::Operation *op, std::span<const Tensor> operands,
                              const SymbolValues &symbols = {});
 
-/// The number that `size` is.
+/// Sizes as numbers.
 int64_t evaluate(const Expr &size, const SymbolValues &symbols);
+std::vector<int64_t> evaluate(const Shape &shape, const SymbolValues &symbols);
 
 } // namespace plait
