@@ -1,4 +1,7 @@
 // Exponentials, logarithms and what is built from them.
+//
+// exp(x) is 2^n exp(r), where x = n ln(2) + r: for x = 10, n is 14 and r is 0.296. A polynomial
+// gives exp(r), and shifting n into the exponent field gives 2^n. A logarithm goes the other way.
 #include "codegen/Math.h"
 
 #include "codegen/MathFormat.h"
@@ -119,11 +122,12 @@ Val completeLog(Val x, Val finite) {
   return select((x > 0) & (x < INFINITY), finite, special);
 }
 
+/// Taking out x/4 shrinks the quotient where erf nears 1, and halves the rounding error.
 Val singleErf(Val x) {
-  x = min(max(x, -4), 4);
+  constexpr double kSaturated = 3.92; // The formula gives exactly 1 here, and no more below.
+  x = min(max(x, -kSaturated), kSaturated);
   Val squared = x * x;
-  Val ratio = x * (polynomial(squared, kErfF32) / polynomial(squared, kErfDenominatorF32));
-  return min(max(ratio, -1), 1);
+  return fma(x, polynomial(squared, kErfF32) / polynomial(squared, kErfDenominatorF32), x * 0.25);
 }
 
 Val doubleErf(Code &code, Val x) {
@@ -158,9 +162,10 @@ Val logistic(Code &, Val x) {
   // In c / (c + c exp(-x)), a small c puts off overflow until the result is below the denormals.
   Format format(x);
   int headroom = 2 * format.fractionBits;
-  Steps steps(-clampExponent(x, -(format.bias + 1 + headroom), headroom), kLn2, -headroom);
+  // Negating the step instead of x keeps LLVM from turning the clamp into a blend.
+  Steps steps(clampExponent(x, -(format.bias + 1 + headroom), headroom), -kLn2, -headroom);
   double c = std::ldexp(1, -headroom);
-  return c / fma(expNearZero(steps.rest()), steps.power(), c);
+  return c / fma(expNearZero(-steps.rest()), steps.power(), c);
 }
 
 Val tanh(Code &, Val x) {

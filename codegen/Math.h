@@ -1,4 +1,11 @@
 // Transcendental functions of f32 and f64 scalars and vectors, for every back end.
+//
+// They call no library. Denormals, infinities, NaN and signed zeros are treated as in C. These are
+// the largest errors measured over the whole range, in ulp; tests/codegen/MathTest.cpp bounds them.
+//
+//         exp  expm1  log  log1p  logistic  tanh  erf  sin  cos  pow  atan2  remainder
+//   f32   2.0  1.6    1.0  1.0    3.4       2.7   2.7  1.6  1.6  0.8  1.7    0
+//   f64   1.0  1.8    0.9  0.9    2.1       2.9   1.2  1.5  1.5  0.8  1.9    0
 #pragma once
 
 #include "codegen/Code.h"
@@ -16,6 +23,7 @@ Val tanh(Code &code, Val x);
 Val erf(Code &code, Val x);
 Val sin(Code &code, Val x);
 Val cos(Code &code, Val x);
+/// Exact if the format holds the result. `pow(x, 2)` is `x * x`.
 Val pow(Code &code, Val x, Val y);
 Val atan2(Code &code, Val y, Val x);
 /// C's `fmod`.

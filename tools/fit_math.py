@@ -1,11 +1,12 @@
 """Fits the polynomials of codegen/Math.h, and prints codegen/MathTables.h.
 
-./dev python tools/fit_math.py | clang-format --assume-filename=x.h > codegen/MathTables.h
+./dev python tools/fit_math.py > codegen/MathTables.h && ./dev format
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby
+from typing import SupportsFloat
 
 import numpy as np
 from mpmath import mp, mpf
@@ -13,10 +14,10 @@ from mpmath import mp, mpf
 mp.prec = 256
 GRID_POINTS = 500
 EXCHANGES = 12
-CHUNK_BITS, CHUNKS = 48, 24
+DIGIT_BITS, DIGITS = 48, 24
 
 Function = Callable[[mpf], mpf]
-FORMATS = {"f32": np.float32, "f64": np.float64}
+FORMATS: dict[str, Callable[[float], SupportsFloat]] = {"f32": np.float32, "f64": np.float64}
 
 
 @dataclass
@@ -85,11 +86,11 @@ FITS = [
     ),
     Fit(
         "Erf",
-        "erf(x) = x P(x^2) / Q(x^2)",
+        "erf(x) = x/4 + x P(x^2) / Q(x^2)",
         (0, 3.92),
         {"f32": 6},
         mp.erf,
-        offset=lambda x: 0,
+        offset=lambda x: x / 4,
         factor=lambda x: x,
         denominator_terms=5,
     ),
@@ -188,7 +189,9 @@ def rounded(number: mpf, dtype: str) -> mpf:
 
 
 def print_array(name: str, numbers: list[mpf], dtype: str) -> None:
-    literals = ", ".join(repr(float(n)) if dtype == "f64" else f"{np.float32(n)!s}f" for n in numbers)
+    literals = ", ".join(
+        repr(float(n)) if dtype == "f64" else f"{np.float32(n)!s}f" for n in numbers
+    )
     print(f"inline constexpr double k{name}[] = {{{literals}}};")
 
 
@@ -213,11 +216,11 @@ def print_pi() -> None:
         for _ in range(3):
             parts.append(rounded(mp.pi / 2 - sum(parts), dtype))
         print_array("HalfPi" + dtype.upper(), parts, dtype)
-    with mp.workprec(CHUNK_BITS * (CHUNKS + 1)):
-        base = 2**CHUNK_BITS
-        digits = [int(2 / mp.pi * base ** (i + 1)) % base for i in range(CHUNKS)]
+    with mp.workprec(DIGIT_BITS * (DIGITS + 1)):
+        base = 2**DIGIT_BITS
+        digits = [int(2 / mp.pi * base ** (i + 1)) % base for i in range(DIGITS)]
     print("\n// The fraction of 2/pi, in digits of this many bits.")
-    print(f"inline constexpr int kDigitBits = {CHUNK_BITS};")
+    print(f"inline constexpr int kDigitBits = {DIGIT_BITS};")
     print(f"inline constexpr double kTwoOverPi[] = {{{', '.join(f'{d:#014x}' for d in digits)}}};")
 
 

@@ -30,17 +30,17 @@ struct Function {
 };
 
 const Function kFunctions[] = {
-    {"exp", 2.5, math::exp, expl},
+    {"exp", 2, math::exp, expl},
     {"expm1", 2, math::expm1, expm1l},
-    {"log", 1.5, math::log, logl},
-    {"log1p", 1.5, math::log1p, log1pl},
-    {"logistic", 4, math::logistic, [](Wide x) { return 1 / (1 + expl(-x)); }},
+    {"log", 1, math::log, logl},
+    {"log1p", 1, math::log1p, log1pl},
+    {"logistic", 3.5, math::logistic, [](Wide x) { return 1 / (1 + expl(-x)); }},
     {"tanh", 3, math::tanh, tanhl},
-    {"erf", 4, math::erf, erfl},
+    {"erf", 3, math::erf, erfl},
     {"sin", 2, math::sin, sinl},
     {"cos", 2, math::cos, cosl},
     {"pow", 1, math::pow, powl},
-    {"atan2", 2.5, math::atan2, atan2l},
+    {"atan2", 2, math::atan2, atan2l},
     {"remainder", 0, math::remainder, fmodl},
 };
 
