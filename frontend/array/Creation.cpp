@@ -63,6 +63,10 @@ Array coordinates(Graph &graph, const Shape &shape, int64_t axis) {
   return alongAxis(arange(graph, shape[normalizeAxis(axis, rank)]), axis, rank);
 }
 
+Array positionsIn(Graph &graph, const Shape &shape) {
+  return reshape(arange(graph, product(shape)), shape);
+}
+
 Array eye(Graph &graph, const Expr &rows, const Expr &columns, const Expr &k) {
   Shape shape{rows, columns};
   return equal(coordinates(graph, shape, 0) + k, coordinates(graph, shape, 1));

@@ -24,6 +24,9 @@ Array arange(Array start, Array stop, Array step);
 /// Each element's position along `axis`, with size 1 on the other axes of `shape`.
 Array coordinates(Graph &graph, const Shape &shape, int64_t axis);
 
+/// Each element's row-major position.
+Array positionsIn(Graph &graph, const Shape &shape);
+
 /// Whether each element of a matrix lies on the `k`th diagonal above the main one.
 Array eye(Graph &graph, const Expr &rows, const Expr &columns, const Expr &k = 0);
 

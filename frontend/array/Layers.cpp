@@ -65,4 +65,15 @@ Array batchNorm(Array x, Array mean, Array variance, Array scale, Array bias, do
   return astype(scaleChannels(widen(x), factor, bias - mean * factor), x.dtype());
 }
 
+Array rotate(Array x, Array cosines, Array sines, bool interleaved) {
+  Expr angles = cosines.size(-1), turned = 2 * angles;
+  int64_t member = interleaved ? -1 : -2;
+  Array pairs =
+      unflatten(narrow(x, -1, 0, turned), -1, interleaved ? Shape{angles, 2} : Shape{2, angles});
+  Array a = takeOne(pairs, 0, member), b = takeOne(pairs, 1, member);
+  pairs = stack({a * cosines - b * sines, a * sines + b * cosines}, member);
+  return concatenate(
+      {flatten(pairs, x.rank() - 1, x.rank() + 1), narrow(x, -1, turned, x.size(-1) - turned)}, -1);
+}
+
 } // namespace plait::array

@@ -1,4 +1,4 @@
-// Activations and normalizations.
+// Activations, normalizations and other parts of neural networks.
 #pragma once
 
 #include "frontend/array/Elementwise.h"
@@ -30,5 +30,10 @@ Array groupNorm(Array x, const Expr &groups, double epsilon);
 /// `x * scale + bias`, for [N, C, space..] and vectors of C elements.
 Array scaleChannels(Array x, Array scale, Array bias);
 Array batchNorm(Array x, Array mean, Array variance, Array scale, Array bias, double epsilon);
+
+/// Turns pairs of features, on the last axis, by the angles whose cosines and sines are given. The
+/// pairs are neighbors if `interleaved`, and otherwise come from the two halves. Features beyond
+/// twice the number of angles stay as they are.
+Array rotate(Array x, Array cosines, Array sines, bool interleaved);
 
 } // namespace plait::array

@@ -1,5 +1,5 @@
-// Positions and weights are vectors in the graph, so sizes may be symbolic. They are f64, and every
-// quotient is taken last, so that a position that lies exactly between two elements is seen to.
+// In a resizing, positions and weights are vectors in the graph, so sizes may be symbolic. They are
+// f64, and each quotient is taken last, so that a position midway between elements is exactly that.
 #include "frontend/array/Ops.h"
 
 #include <algorithm>
@@ -13,25 +13,28 @@ Array sourcePositions(Graph &graph, const Expr &oldSize, const ResizedAxis &targ
                       Alignment alignment) {
   auto real = [&](const Expr &size) { return astype(sizeScalar(graph, size), DType::F64); };
   Array i = astype(arange(graph, target.size), DType::F64), length = real(oldSize);
-  Array scaled = target.scale ? length * *target.scale : real(target.size);
-  auto unscale = [&](Array x) { return target.scale ? x / *target.scale : x * length / scaled; };
+  Array newLength = real(target.size);
+  auto unscale = [&](Array x) { return target.scale ? x / *target.scale : x * length / newLength; };
+  auto spread = [&](Array extent, const Operand &ifSingle) {
+    return where(greater(newLength, 1), i * extent / (newLength - 1), ifSingle);
+  };
   switch (alignment) {
   case Alignment::Centers:
     return unscale(i + 0.5) - 0.5;
   case Alignment::CentersOrFirst:
-    return where(greater(real(target.size), 1), unscale(i + 0.5) - 0.5, 0);
+    return where(greater(newLength, 1), unscale(i + 0.5) - 0.5, 0);
   case Alignment::CentersSymmetric:
-    return length / 2 * (1 - real(target.size) / scaled) + unscale(i + 0.5) - 0.5;
+    return (length - unscale(newLength)) / 2 + unscale(i + 0.5) - 0.5;
   case Alignment::ShiftedCenters:
     return unscale(i + 0.5);
   case Alignment::Origins:
     return unscale(i);
   case Alignment::Corners:
-    return where(greater(scaled, 1), i * (length - 1) / (scaled - 1), 0);
+    return spread(length - 1, 0);
   case Alignment::Region:
     auto [start, end] = target.region;
     Array extent = (length - 1) * (end - start);
-    return (length - 1) * start + where(greater(scaled, 1), i * extent / (scaled - 1), extent / 2);
+    return (length - 1) * start + spread(extent, extent / 2);
   }
   __builtin_unreachable();
 }
@@ -44,6 +47,10 @@ Array nearest(Array positions, Rounding rounding) {
 
 Array takeClamped(Array x, Array positions, int64_t axis) {
   return take(x, clip(astype(positions, DType::I64), 0, x.size(axis) - 1), axis);
+}
+
+int kernelRadius(Interpolation interpolation) {
+  return interpolation == Interpolation::Linear ? 1 : 2;
 }
 
 Array kernelWeights(Array distance, const ResizeOptions &options) {
@@ -67,8 +74,7 @@ double kernelStretch(Array x, const ResizedAxis &target, const ResizeOptions &op
 Array interpolate(Array x, Array positions, const ResizedAxis &target,
                   const ResizeOptions &options) {
   double stretch = kernelStretch(x, target, options);
-  int radius = options.interpolation == Interpolation::Linear ? 1 : 2;
-  auto reach = static_cast<int64_t>(std::ceil(radius * stretch));
+  auto reach = static_cast<int64_t>(std::ceil(kernelRadius(options.interpolation) * stretch));
 
   // [2*reach, size]: the neighbors of each position, and their weights.
   Array offsets = expandDims(arange(x.graph(), 2 * reach) - (reach - 1), {1});
@@ -121,7 +127,71 @@ Array resizeAxis(Array x, const ResizedAxis &target, const ResizeOptions &option
                scalar(x.graph(), options.fill, y.dtype()), y);
 }
 
+/// Some of the elements that samples blend: their indices on the axes so far, and their shares.
+struct Tap {
+  Arrays indices;
+  Array weight;
+  Array isInside;
+};
+
+Array mirror(Array positions, const Expr &size, bool alignCorners) {
+  double edge = alignCorners ? 0 : -0.5;
+  Expr period = max(2 * (alignCorners ? size - 1 : size), 1);
+  Array phase = remainder(positions - edge, period);
+  return minimum(phase, period - phase) + edge;
+}
+
+/// Extends each of `taps` to one more axis, once for each neighbor of `positions` on it.
+std::vector<Tap> extendTaps(const std::vector<Tap> &taps, Array positions, const Expr &size,
+                            const SampleOptions &options) {
+  std::vector<Tap> extended;
+  auto add = [&](Array neighbor, const Operand &weight) {
+    if (options.border == Border::Mirror)
+      neighbor = mirror(neighbor, size, options.alignCorners);
+    neighbor = round(neighbor);
+    Array index = clip(astype(neighbor, DType::I64), 0, size - 1);
+    for (const Tap &tap : taps) {
+      extended.push_back({tap.indices, tap.weight * weight, tap.isInside & equal(index, neighbor)});
+      extended.back().indices.push_back(index);
+    }
+  };
+  if (options.interpolation == Interpolation::Nearest) {
+    add(positions, 1);
+    return extended;
+  }
+  int radius = kernelRadius(options.interpolation);
+  for (int offset = 1 - radius; offset <= radius; ++offset) {
+    Array neighbor = floor(positions) + offset;
+    add(neighbor, kernelWeights(abs(neighbor - positions), {options.interpolation}));
+  }
+  return extended;
+}
+
 } // namespace
+
+Array gridSample(Array x, Array grid, const SampleOptions &options) {
+  Graph &graph = x.graph();
+  if (x.rank() < 3 || grid.rank() != x.rank() || grid.size(-1) != x.rank() - 2)
+    throw Error("cannot sample {} at the points {}", x, grid);
+  grid = expandDims(withSize(widen(grid), 0, x.size(0)), {1});
+  Shape shape(grid.shape().begin(), grid.shape().end() - 1);
+  shape[1] = x.size(1);
+  std::vector<Tap> taps{{{coordinates(graph, shape, 0), coordinates(graph, shape, 1)},
+                         scalar(graph, 1, grid.dtype()),
+                         scalar(graph, 1, DType::Bool)}};
+  for (int64_t axis = 2; axis < x.rank(); ++axis) {
+    const Expr &size = x.size(axis);
+    Array shifted = takeOne(grid, x.rank() - 1 - axis, -1) + 1;
+    Array positions = (options.alignCorners ? shifted * (size - 1) : shifted * size - 1) * 0.5;
+    taps = extendTaps(taps, positions, size, options);
+  }
+  Array total = scalar(graph, -0.0, grid.dtype());
+  for (const Tap &tap : taps) {
+    Array share = gather(x, tap.indices) * tap.weight;
+    total = total + (options.border == Border::Zeros ? where(tap.isInside, share, 0) : share);
+  }
+  return astype(total, x.dtype());
+}
 
 Array resize(Array x, const std::vector<ResizedAxis> &axes, const ResizeOptions &options) {
   bool blends = options.interpolation != Interpolation::Nearest;

@@ -1,4 +1,4 @@
-// Resampling, one axis at a time.
+// Reading arrays between their elements.
 #pragma once
 
 #include "frontend/array/Array.h"
@@ -45,5 +45,19 @@ struct ResizedAxis {
 };
 
 Array resize(Array x, const std::vector<ResizedAxis> &axes, const ResizeOptions &options);
+
+/// What lies beyond the edges.
+enum class Border : uint8_t { Zeros, Edge, Mirror };
+
+struct SampleOptions {
+  Interpolation interpolation = Interpolation::Linear;
+  Border border = Border::Zeros;
+  /// Whether -1 and 1 are the centers of the outermost elements, rather than their outer edges.
+  bool alignCorners = false;
+};
+
+/// Samples [N, C, space..] at the points of [N, positions.., coordinates]. Coordinates run from -1
+/// to 1, and the first is that of the last axis.
+Array gridSample(Array x, Array grid, const SampleOptions &options);
 
 } // namespace plait::array

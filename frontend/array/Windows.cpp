@@ -131,14 +131,22 @@ Array slidingWindows(Array x, const Window &window, double fill) {
                          {"dilations", window.dilations}});
 }
 
+Array sumWindows(Array windows, const Shape &shape, const Window &window) {
+  Graph &graph = windows.graph();
+  // What lies in the padding goes to one spare element, which is index -1.
+  Array targets = slidingWindows(positionsIn(graph, shape), window, -1);
+  Array sums = scatter(full(graph, {product(shape) + 1}, 0, windows.dtype()), {targets},
+                       reshape(windows, targets.shape()), Reduction::Add);
+  return reshape(narrow(sums, 0, 0, product(shape)), shape);
+}
+
 Array maxPool(Array x, const Window &window) {
   return max(slidingWindows(x, window, -kInfinity), windowAxes(window));
 }
 
 Array maxPoolIndices(Array x, const Window &window) {
   Array values = slidingWindows(x, window, -kInfinity);
-  Array positions =
-      slidingWindows(reshape(arange(x.graph(), x.count()), x.shape()), window, kInfinity);
+  Array positions = slidingWindows(positionsIn(x.graph(), x.shape()), window, kInfinity);
   Array found = attains(values, max(values, windowAxes(window), true));
   return min(where(found, positions, x.count()), windowAxes(window));
 }

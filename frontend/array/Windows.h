@@ -34,6 +34,9 @@ Array convTranspose(Array x, Array weights, const Window &window, int64_t groups
 /// [N, C, positions.., window..], with `fill` for the padding.
 Array slidingWindows(Array x, const Window &window, double fill);
 
+/// The inverse arrangement, which sums where windows overlap. `shape` is that of the result.
+Array sumWindows(Array windows, const Shape &shape, const Window &window);
+
 Array maxPool(Array x, const Window &window);
 /// The row-major position in `x` of each window's first maximum.
 Array maxPoolIndices(Array x, const Window &window);

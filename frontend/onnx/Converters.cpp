@@ -9,9 +9,9 @@ Arrays Converter::operator()(Node &node) const {
 }
 
 const Converter *findConverter(std::string_view op) {
-  for (Converters family :
-       {elementwiseConverters(), indexingConverters(), layerConverters(), quantizationConverters(),
-        reductionConverters(), resizeConverters(), shapeConverters(), windowConverters()})
+  for (Converters family : {attentionConverters(), elementwiseConverters(), indexingConverters(),
+                            layerConverters(), quantizationConverters(), reductionConverters(),
+                            resizeConverters(), shapeConverters(), windowConverters()})
     for (const Converter &converter : family)
       if (converter.op == op)
         return &converter;

@@ -16,6 +16,7 @@ struct Converter {
 
 using Converters = std::span<const Converter>;
 
+Converters attentionConverters();
 Converters elementwiseConverters();
 Converters indexingConverters();
 Converters layerConverters();

@@ -74,18 +74,31 @@ Array importSelu(Node &node) {
          node.real("gamma", 1.05070102214813232421875);
 }
 
-Array importGelu(Node &node) {
-  return gelu(node.input(0), node.choice<bool>("approximate", {{"none", false}, {"tanh", true}}));
+Array applyGelu(Node &node, Array x) {
+  return gelu(x, node.choice<bool>("approximate", {{"none", false}, {"tanh", true}}));
 }
 
-Array importSwish(Node &node) {
-  Array x = node.input(0);
+Array applySwish(Node &node, Array x) {
   double alpha = node.real("alpha", 1);
   return alpha == 1 ? silu(x) : x * sigmoid(x * alpha);
 }
 
+template <Array (*Activate)(Node &, Array)> Array gated(Node &node) {
+  return astype(Activate(node, widen(node.input(0))) * node.input(1), node.input(0).dtype());
+}
+
 Array importHardSigmoid(Node &node) {
   return hardSigmoid(node.input(0), node.real("alpha", 0.2), node.real("beta", 0.5));
+}
+
+Array importShrink(Node &node) {
+  Array x = node.input(0);
+  double bias = node.real("bias", 0), limit = node.real("lambd", 0.5);
+  return astype(where(less(x, -limit), x + bias, where(greater(x, limit), x - bias, 0)), x.dtype());
+}
+
+Array importThresholdedRelu(Node &node) {
+  return where(greater(node.input(0), node.real("alpha", 1)), node.input(0), 0);
 }
 
 Arrays importDropout(Node &node) {
@@ -127,8 +140,8 @@ constexpr Converter kConverters[] = {
     {"Exp", real<exp>},
     {"Expm1", real<expm1>},
     {"Floor", unary<floor>},
-    {"GeGLU", [](Node &node) { return importGelu(node) * node.input(1); }},
-    {"Gelu", importGelu},
+    {"GeGLU", gated<applyGelu>},
+    {"Gelu", [](Node &node) { return applyGelu(node, node.input(0)); }},
     {"Greater", binary<greater>},
     {"GreaterOrEqual", binary<greaterEqual>},
     {"HardSigmoid", importHardSigmoid},
@@ -156,6 +169,7 @@ constexpr Converter kConverters[] = {
     {"Relu", unary<relu>},
     {"Round", unary<round>},
     {"Selu", importSelu},
+    {"Shrink", importShrink},
     {"Sigmoid", real<sigmoid>},
     {"Sign", unary<sign>},
     {"Sin", real<sin>},
@@ -165,10 +179,11 @@ constexpr Converter kConverters[] = {
     {"Sqrt", real<sqrt>},
     {"Sub", binary<subtract>},
     {"Sum", variadic<add>},
-    {"SwiGLU", [](Node &node) { return importSwish(node) * node.input(1); }},
-    {"Swish", importSwish},
+    {"SwiGLU", gated<applySwish>},
+    {"Swish", [](Node &node) { return applySwish(node, node.input(0)); }},
     {"Tan", real<tan>},
     {"Tanh", real<tanh>},
+    {"ThresholdedRelu", importThresholdedRelu},
     {"Where", [](Node &node) { return where(node.input(0), node.input(1), node.input(2)); }},
     {"Xor", binary<bitwiseXor>},
 };

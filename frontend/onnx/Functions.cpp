@@ -116,12 +116,16 @@ Call Functions::expand(const onnx::NodeProto &node, int64_t opset, const Inputs 
       attributes.emplace(fallback.name(), &fallback);
     return {*body, attributes};
   }
-  auto version = static_cast<int>(std::min<int64_t>(opset, INT_MAX));
+  // A newer opset than libonnx's may have changed what the op means.
+  const auto &ranges = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map();
+  if (auto known = ranges.find(domainOf(node));
+      known != ranges.end() && opset > known->second.second)
+    throw Error("it is supported only up to opset {}", known->second.second);
+  auto version = static_cast<int>(opset);
   const onnx::OpSchema *schema =
       onnx::OpSchemaRegistry::Schema(node.op_type(), version, domainOf(node));
   if (!hasBody(schema))
     throw Error("it is not supported in opset {}", opset);
-  // The file's opset may be newer than libonnx, and have attributes that the body would ignore.
   for (const auto &[name, attribute] : attributes) {
     auto declared = schema->attributes().find(name);
     if (declared == schema->attributes().end() || declared->second.type != attribute->type())

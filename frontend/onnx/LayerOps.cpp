@@ -82,6 +82,15 @@ Arrays importBatchNormalization(Node &node) {
           update(runningVariance, batchVariance)};
 }
 
+Array importMeanVarianceNormalization(Node &node) {
+  Array x = widen(node.input(0));
+  Ints axes = node.find<Ints>("axes").value_or(Ints{0, 2, 3});
+  if (axes.empty())
+    axes = axisRange(0, x.rank());
+  Array deviation = sqrt(variance(x, axes, true)) + node.real("epsilon", 1e-9F);
+  return astype((x - mean(x, axes, true)) / deviation, node.input(0).dtype());
+}
+
 Array importLpNormalization(Node &node) {
   Array x = widen(node.input(0));
   Array norm =
@@ -109,6 +118,7 @@ constexpr Converter kConverters[] = {
     {"LayerNormalization", importLayerNormalization},
     {"LogSoftmax", likeSoftmax<logSoftmax>},
     {"LpNormalization", importLpNormalization},
+    {"MeanVarianceNormalization", importMeanVarianceNormalization},
     {"RMSNormalization", importRMSNormalization},
     {"Softmax", likeSoftmax<softmax>},
 };

@@ -48,6 +48,16 @@ Array importDequantizeLinear(Node &node) {
   return astype(x * scale, typeOr(node, "output_dtype", scale.dtype()));
 }
 
+// The range of u8 covers the input's range and 0.
+Arrays importDynamicQuantizeLinear(Node &node) {
+  Array x = node.input(0);
+  Ints all = axisRange(0, x.rank());
+  Array low = minimum(min(x, all), 0), high = maximum(max(x, all), 0);
+  Array scale = where(equal(low, high), 1, (high - low) / 255);
+  Array zeroPoint = astype(round(-low / scale), DType::U8);
+  return {quantize(x / scale, zeroPoint), scale, zeroPoint};
+}
+
 /// An input as i32, less its zero point, which may vary along `axis`.
 Array centered(Node &node, size_t index, size_t zeroPointIndex, int64_t axis) {
   Array x = astype(node.input(index), DType::I32);
@@ -82,9 +92,13 @@ Array importQLinearConv(Node &node) {
 }
 
 constexpr Converter kConverters[] = {
-    {"ConvInteger", importConvInteger},     {"DequantizeLinear", importDequantizeLinear},
-    {"MatMulInteger", importMatMulInteger}, {"QLinearConv", importQLinearConv},
-    {"QLinearMatMul", importQLinearMatMul}, {"QuantizeLinear", importQuantizeLinear},
+    {"ConvInteger", importConvInteger},
+    {"DequantizeLinear", importDequantizeLinear},
+    {"DynamicQuantizeLinear", importDynamicQuantizeLinear},
+    {"MatMulInteger", importMatMulInteger},
+    {"QLinearConv", importQLinearConv},
+    {"QLinearMatMul", importQLinearMatMul},
+    {"QuantizeLinear", importQuantizeLinear},
 };
 
 } // namespace

@@ -52,7 +52,8 @@ Array importEinsum(Node &node) { return einsum(node.get<std::string>("equation")
 
 Array importGemm(Node &node) {
   auto operand = [&](size_t index, std::string_view isTransposed) {
-    return transpose(node.input(index), node.flag(isTransposed) ? Ints{1, 0} : Ints{0, 1});
+    Array x = node.input(index);
+    return node.flag(isTransposed) && x.rank() > 1 ? swapAxes(x, -2, -1) : x;
   };
   auto scaled = [](Array x, double factor) {
     return factor == 1 ? x : (isFloat(x.dtype()) ? x : astype(x, DType::F64)) * factor;

@@ -25,7 +25,8 @@ Interpolation interpolationOf(Node &node) {
   return node.choice<Interpolation>("mode", {{"nearest", Interpolation::Nearest},
                                              {"linear", Interpolation::Linear},
                                              {"bilinear", Interpolation::Linear},
-                                             {"cubic", Interpolation::Cubic}});
+                                             {"cubic", Interpolation::Cubic},
+                                             {"bicubic", Interpolation::Cubic}});
 }
 
 ResizeOptions readOptions(Node &node) {
@@ -119,7 +120,21 @@ Array importResize(Node &node) {
   return resize(x, targets, options);
 }
 
-constexpr Converter kConverters[] = {{"Resize", importResize}, {"Upsample", importUpsample}};
+Array importGridSample(Node &node) {
+  auto border = node.choice<Border>(
+      "padding_mode",
+      {{"zeros", Border::Zeros}, {"border", Border::Edge}, {"reflection", Border::Mirror}});
+  Interpolation interpolation =
+      node.find<std::string>("mode") ? interpolationOf(node) : Interpolation::Linear;
+  return gridSample(node.input(0), node.input(1),
+                    {interpolation, border, node.flag("align_corners")});
+}
+
+constexpr Converter kConverters[] = {
+    {"GridSample", importGridSample},
+    {"Resize", importResize},
+    {"Upsample", importUpsample},
+};
 
 } // namespace
 

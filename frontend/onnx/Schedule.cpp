@@ -101,7 +101,8 @@ std::vector<std::string> outputNamesOf(const onnx::GraphProto &graph) {
 }
 
 std::string labelOf(const onnx::NodeProto &node) {
-  return node.name().empty() && !node.output().empty() ? node.output(0) : node.name();
+  auto output = std::ranges::find_if(node.output(), [](auto &name) { return !name.empty(); });
+  return node.name().empty() && output != node.output().end() ? *output : node.name();
 }
 
 } // namespace plait::importer

@@ -91,7 +91,7 @@ Array importConvTranspose(Node &node) {
 Array columnMajorPositions(Array x) {
   Ints order = axisRange(0, x.rank());
   std::reverse(order.begin() + 2, order.end());
-  Array positions = reshape(arange(x.graph(), x.count()), transpose(x, order).shape());
+  Array positions = positionsIn(x.graph(), transpose(x, order).shape());
   return flatten(transpose(positions, order), 0, x.rank());
 }
 
@@ -113,12 +113,19 @@ Array importLpPool(Node &node) {
   return normPool(node.input(0), readPoolWindow(node), static_cast<double>(node.integer("p", 2)));
 }
 
+// The input is [N, C * window, positions].
+Array importCol2Im(Node &node) {
+  Ints block = toInts(node.input(2));
+  Array windows = unflatten(node.input(0), 1, {-1, countElements(block)});
+  Shape shape = toSizes(node.input(1));
+  shape.insert(shape.begin(), {windows.size(0), windows.size(1)});
+  Array image = full(node.graph, shape, 0, windows.dtype());
+  return sumWindows(swapAxes(windows, 2, 3), shape, readWindow(node, Window(block), image));
+}
+
 constexpr Converter kConverters[] = {
-    {"AveragePool", importAveragePool},
-    {"Conv", importConv},
-    {"ConvTranspose", importConvTranspose},
-    {"LpPool", importLpPool},
-    {"MaxPool", importMaxPool},
+    {"AveragePool", importAveragePool},     {"Col2Im", importCol2Im}, {"Conv", importConv},
+    {"ConvTranspose", importConvTranspose}, {"LpPool", importLpPool}, {"MaxPool", importMaxPool},
 };
 
 } // namespace
