@@ -68,9 +68,14 @@ public:
     } catch (...) {
       error = std::current_exception();
     }
-    if (!replacements.empty())
-      rewriter.replaceOp(op, replacements);
-    return mlir::success(!replacements.empty());
+    if (replacements.empty())
+      return mlir::failure();
+    Operation *producer = op->getNumOperands() == 1 ? op->getOperand(0).getDefiningOp() : nullptr;
+    rewriter.replaceOp(op, replacements);
+    // Until it is gone, a dead producer counts as a user, which stops a slice from moving on.
+    if (producer && mlir::isOpTriviallyDead(producer))
+      rewriter.eraseOp(producer);
+    return mlir::success();
   }
 
 private:
