@@ -1,0 +1,33 @@
+#pragma once
+
+#include "passes/Passes.h"
+#include "tests/support/Programs.h"
+#include "tests/support/RandomGraph.h"
+
+#include "mlir/IR/Verifier.h"
+
+namespace plait::test {
+
+/// Applies `passes` to `@main`, verifying after each. Then interprets `@prepare`, if any, and
+/// `@main`.
+inline std::vector<Tensor> runAfter(ArrayRef<PassFunction *> passes, const Target &target,
+                                    Program &program, const std::vector<Tensor> &inputs) {
+  for (PassFunction *pass : passes) {
+    pass(program.main(), target);
+    throwOnFailure(program.context.get(), [&] { return mlir::verify(*program.module); });
+  }
+  if (auto prepare = program.module->lookupSymbol<mlir::func::FuncOp>("prepare"))
+    for (auto [key, tensor] :
+         llvm::zip_equal(outputNames(prepare), interpret(prepare, program.parameters, {})))
+      program.parameters.insert_or_assign(key, tensor);
+  return interpret(program.main(), program.parameters, inputs);
+}
+
+/// Checks on random graphs that `passes` keep the results.
+inline void expectSameResults(ArrayRef<PassFunction *> passes, const Target &target = {}) {
+  for (uint64_t seed : seeds(300))
+    ASSERT_TRUE(randomGraph(seed, {.precision = target.precision})
+                    .check(std::bind_front(runAfter, passes, target)));
+}
+
+} // namespace plait::test
