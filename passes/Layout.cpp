@@ -56,6 +56,17 @@ std::vector<Run> splitIntoRuns(ArrayRef<Expr> from, ArrayRef<Expr> to) {
   return runs;
 }
 
+/// Whether `unfold` is the im2col view of a convolution, whose product wants the channels last
+/// however its image lies.
+bool isMatrixOfWindows(Operation *unfold) {
+  for (Operation *op = unfold; op->hasOneUse();) {
+    op = *op->user_begin();
+    if (!isa<PermuteOp, ReshapeOp>(op))
+      return isa<MatmulOp>(op);
+  }
+  return false;
+}
+
 class Propagation {
 public:
   explicit Propagation(mlir::func::FuncOp function)
@@ -135,7 +146,7 @@ private:
     if (auto permute = dyn_cast<PermuteOp>(op))
       return {{layoutOf(permute.getInput()).physical, permuted(order, permute.getOrder()), {}}};
     if (auto unfold = dyn_cast<UnfoldOp>(op))
-      return {followUnfold(unfold, order)};
+      return {followUnfold(unfold, isMatrixOfWindows(op) ? plainOrder(unfold.getInput()) : order)};
     if (llvm::is_sorted(order) || isa<MaterializeOp>(op))
       return {};
     if (auto reshape = dyn_cast<ReshapeOp>(op))

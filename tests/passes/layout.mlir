@@ -2,7 +2,14 @@
 
 !f32 = !plait.tensor<[], f32>
 !f32_1x4x1 = !plait.tensor<[1, 4, 1], f32>
+!f32_3x8 = !plait.tensor<[3, 8], f32>
 !f32_4x4 = !plait.tensor<[4, 4], f32>
+!f32_6x4 = !plait.tensor<[6, 4], f32>
+!f32_7x2x3 = !plait.tensor<[7, 2, 3], f32>
+!f32_7x3x2 = !plait.tensor<[7, 3, 2], f32>
+!f32_7x4 = !plait.tensor<[7, 4], f32>
+!f32_7x6 = !plait.tensor<[7, 6], f32>
+!f32_8x3 = !plait.tensor<[8, 3], f32>
 !f32_nx1x6 = !plait.tensor<[n, 1, 6], f32>
 !f32_nx2x2x6 = !plait.tensor<[n, 2, 2, 6], f32>
 !f32_nx3x6 = !plait.tensor<[n, 3, 6], f32>
@@ -43,6 +50,21 @@ func.func @pooling_keeps_the_channels_last(%x: !f32_nx6x4) -> !f32_nx6x4 {
   %pooled = plait.reshape %max <[n, 4, 6]> : (!f32_nx4x6x1) -> !f32_nx4x6
   %y = plait.permute %pooled [0, 2, 1] : (!f32_nx4x6) -> !f32_nx6x4
   return %y : !f32_nx6x4
+}
+
+// CHECK-LABEL: @windows_for_a_product_keep_the_channels_last
+// CHECK: %[[IMAGE:.*]] = plait.permute %arg0 [1, 0]
+// CHECK-NEXT: unfold %[[IMAGE]]
+// CHECK-NEXT: plait.permute {{.*}} [0, 2, 1]
+func.func @windows_for_a_product_keep_the_channels_last(%planes: !f32_3x8, %w: !f32_6x4)
+    -> !f32_7x4 {
+  %image = plait.permute %planes [1, 0] : (!f32_3x8) -> !f32_8x3
+  %windows = plait.unfold %image {axes = array<i64: 0>, window = array<i64: 2>,
+      strides = array<i64: 1>, dilations = array<i64: 1>} : (!f32_8x3) -> !f32_7x3x2
+  %runs = plait.permute %windows [0, 2, 1] : (!f32_7x3x2) -> !f32_7x2x3
+  %matrix = plait.reshape %runs <[7, 6]> : (!f32_7x2x3) -> !f32_7x6
+  %y = plait.matmul %matrix, %w {dtype = #plait.dtype<f32>} : (!f32_7x6, !f32_6x4) -> !f32_7x4
+  return %y : !f32_7x4
 }
 
 // CHECK-LABEL: @permutes_cancel_across_a_scale_by_a_sum
