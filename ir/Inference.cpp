@@ -62,7 +62,8 @@ Expr countWindows(const Expr &size, const Expr &window, int64_t stride, int64_t 
 /// The shape of `input[:, .., indices.., :]`.
 std::optional<Shape> indexedShape(Value input, mlir::ValueRange indices, int64_t axis) {
   auto end = axis + static_cast<int64_t>(indices.size());
-  if (indices.empty() || axis < 0 || !hasAxis(input, end - 1) || !llvm::all_equal(indices.getTypes()))
+  if (indices.empty() || axis < 0 || !hasAxis(input, end - 1) ||
+      !llvm::all_equal(indices.getTypes()))
     return std::nullopt;
   ArrayRef<Expr> sizes = shapeOf(input);
   Shape shape = sizes.take_front(axis);
@@ -231,7 +232,8 @@ LogicalResult infer(const Inference &out, ScatterOp::Adaptor op) {
   auto shape = indexedShape(input, op.getIndices(), op.getAxis());
   if (!shape || op.getUpdates().getType() != typeOf(input).withShape(*shape) ||
       !canCombine(op.getCombiner(), input))
-    return out.fail("cannot scatter {} into {} at these indices", show(op.getUpdates()), show(input));
+    return out.fail("cannot scatter {} into {} at these indices", show(op.getUpdates()),
+                    show(input));
   return out.result(typeOf(input));
 }
 
@@ -266,6 +268,18 @@ LogicalResult infer(const Inference &out, MatmulOp::Adaptor op) {
   Shape shape = a;
   shape.back() = b.back();
   return out.result(shape, op.getDtype());
+}
+
+LogicalResult infer(const Inference &out, GradientOp::Adaptor op) {
+  mlir::ValueRange values = op.getValues();
+  int64_t count = op.getCount();
+  if (count < 0 || count > std::ssize(values) / 2)
+    return out.fail("there are not {} outputs and as many cotangents", count);
+  for (auto [output, cotangent] : llvm::zip(values.take_front(count), values.drop_front(count)))
+    if (output.getType() != cotangent.getType())
+      return out.fail("{} cannot be the cotangent of {}", show(cotangent), show(output));
+  llvm::append_range(out.types, values.drop_front(2 * count).getTypes());
+  return mlir::success();
 }
 
 LogicalResult infer(const Inference &out, ConvOp::Adaptor op) {
@@ -360,6 +374,7 @@ PLAIT_INFER(ScatterOp)
 PLAIT_INFER(ReduceOp)
 PLAIT_INFER(ScanOp)
 PLAIT_INFER(MatmulOp)
+PLAIT_INFER(GradientOp)
 PLAIT_INFER(ConvOp)
 PLAIT_INFER(AttentionOp)
 PLAIT_INFER(SoftmaxOp)

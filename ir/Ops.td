@@ -232,6 +232,35 @@ def MatmulOp : InferredOp<"matmul", "[batch.., M, K] times [batch.., K, N]", [Co
 }
 
 //===------------------------------------------------------------------------------------------===//
+// Differentiation. The differentiate pass removes these ops.
+//===------------------------------------------------------------------------------------------===//
+
+def WatchOp : Op<Plait_Dialect, "watch", [SameOperandsAndResultType]> {
+  let summary = "Its input, as a new variable that gradients may be taken with respect to";
+  let description = "It is not pure, because two watches of one value are two variables.";
+  let arguments = (ins Floats:$input);
+  let results = (outs Tensor:$result);
+  let assemblyFormat = "operands attr-dict `:` qualified(type($result))";
+}
+
+def StopGradientOp : UnaryOp<"stop_gradient", Floats, "Its input, as a constant to every gradient">;
+
+def GradientOp : InferredOp<"gradient", "Vector-Jacobian products"> {
+  let description = [{
+    The operands are `count` outputs, a cotangent for each, and results of `watch` ops. For each of
+    those, the result is the derivative of the sum of all elements of `output * cotangent`, with the
+    cotangents held constant.
+  }];
+  let arguments = (ins Variadic<Floats>:$values, IntAttr:$count);
+  let results = (outs Variadic<Tensor>:$gradients);
+  let extraClassDeclaration = [{
+    ::mlir::OperandRange getOutputs() { return getValues().take_front(getCount()); }
+    ::mlir::OperandRange getCotangents() { return getValues().slice(getCount(), getCount()); }
+    ::mlir::OperandRange getWatched() { return getValues().drop_front(2 * getCount()); }
+  }];
+}
+
+//===------------------------------------------------------------------------------------------===//
 // Composites
 //===------------------------------------------------------------------------------------------===//
 

@@ -42,7 +42,7 @@ Value createFromSizes(mlir::OpBuilder &builder, Value like, const Fractions &ele
 } // namespace
 
 void Folder::foldIfSmall(Operation *op) {
-  if (llvm::all_of(op->getResults(), isSmall))
+  if (!isa<WatchOp>(op) && llvm::all_of(op->getResults(), isSmall))
     fold(op);
 }
 

@@ -85,6 +85,10 @@ private:
       return {};
     if (operands.empty())
       return {evaluateSource(op)};
+    if (isa<WatchOp>(op))
+      return operands;
+    if (isa<GradientOp>(op))
+      throw Error("a gradient has to be written out by the differentiate pass before it is run");
     if (op->hasTrait<Pointwise>())
       return {evaluatePointwise(op, operands)};
     if (isa<MovementOp, GatherOp, ScatterOp>(op))

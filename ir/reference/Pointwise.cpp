@@ -132,7 +132,7 @@ template <typename Number> std::vector<Number> compute(Operation *op, ArrayRef<T
 } // namespace
 
 Tensor evaluatePointwise(Operation *op, ArrayRef<Tensor> operands) {
-  if (isa<MaterializeOp>(op))
+  if (isa<MaterializeOp, StopGradientOp>(op))
     return operands.front();
   return withNumberType(operands.back().dtype(), [&]<typename Number>(Number) {
     return write(dtypeOf(op->getResult(0)), operands.back().sizes(), compute<Number>(op, operands));
