@@ -1,6 +1,8 @@
 // The operations on expressions that need to know ranges: proofs, division, min and max.
 #include "ir/Expr.h"
 
+#include "support/Error.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -193,7 +195,11 @@ bool provablyAtMost(const Expr &a, const Expr &b) {
   if (x.high <= y.low || x.low > y.high)
     return x.high <= y.low;
   int budget = 32;
-  return isNonNegative(b - a, budget);
+  try {
+    return isNonNegative(b - a, budget);
+  } catch (const Error &) {
+    return false; // Each step past a division scales the coefficients, until they overflow.
+  }
 }
 
 Expr floorDiv(const Expr &a, const Expr &divisor) {

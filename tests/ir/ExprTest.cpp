@@ -164,6 +164,10 @@ TEST(Expr, DelinearizeUndoesLinearize) {
   }
 }
 
+TEST(Expr, AProofThatOverflowsJustFails) {
+  EXPECT_FALSE(provablyAtMost(floorDiv(kM, INT64_MAX / 2) * kN, kN * kN * 8 - 1));
+}
+
 TEST(Expr, OverflowIsAnError) {
   EXPECT_EQ(errorOf([] { kN * INT64_MAX * 2; }), "a size does not fit in 64 bits");
 }

@@ -347,6 +347,8 @@ testing::AssertionResult RandomGraph::check(const Runner &run) {
   std::string context = fmt::format("\nseed {}:\n{}", seed, printProgram(program));
   for (const Tensor &input : inputs)
     context += fmt::format("\ninput {}", input.sizes());
+  if (seeds(2).size() == 1) // One seed was asked for, perhaps because it crashes.
+    llvm::errs() << context << '\n';
   std::vector<Tensor> actual;
   try {
     actual = run(program, inputs);
