@@ -67,68 +67,6 @@ Interval intervalOf(const Expr &expr) {
   return sum;
 }
 
-/// Proves `expr >= 0` by replacing one atom at a time with a bound that can only lower the sum.
-/// `budget` limits the steps of the search.
-bool isNonNegative(const Expr &expr, int &budget) {
-  Interval range = intervalOf(expr);
-  if (range.low >= 0 || range.high < 0 || --budget < 0)
-    return range.low >= 0;
-
-  for (const Term &term : expr.terms())
-    for (size_t i = 0; i < term.factors.size(); ++i) {
-      const Atom &atom = *term.factors[i];
-      if (atom.kind == Kind::Symbol)
-        continue;
-      Expr weight = cofactor(term, i), rest = expr - toExpr(term);
-      Interval sign = intervalOf(weight);
-      if (sign.low < 0 && sign.high > 0)
-        continue;
-      bool falls = sign.low < 0; // Whether the sum falls as the atom grows.
-      auto holdsAt = [&](const Expr &bound) {
-        return isNonNegative(rest + weight * bound, budget);
-      };
-
-      if (atom.kind == Kind::Variable) {
-        if (falls && holdsAt(atom.lhs - 1))
-          return true;
-        // The bound is tight, unless another use of the variable makes up for it, as in mod(i, 8).
-        if (falls && !rest.dependsOn(Expr(term.factors[i])))
-          return false;
-      } else if (atom.kind == Kind::FloorDiv) {
-        // a - d + 1 <= d*floordiv(a, d) <= a
-        if (auto divisor = atom.rhs.constant()) {
-          Expr scaled = falls ? atom.lhs : atom.lhs - *divisor + 1;
-          if (isNonNegative(rest * *divisor + weight * scaled + *divisor - 1, budget))
-            return true;
-        } else if (falls && weight.constant() &&
-                   isNonNegative((floorDiv(rest, -weight) + 1) * atom.rhs - atom.lhs - 1, budget)) {
-          return true;
-        }
-      } else if (falls == (atom.kind == Kind::Min) ? holdsAt(atom.lhs) || holdsAt(atom.rhs)
-                                                   : holdsAt(atom.lhs) && holdsAt(atom.rhs)) {
-        return true;
-      }
-    }
-  return false;
-}
-
-bool isRemainder(const Expr &value, const Expr &divisor) {
-  return provablyAtMost(0, value) && provablyLess(value, divisor);
-}
-
-/// The greatest common divisor of two terms.
-Term commonPart(const Term &a, Term b) {
-  Term common{std::gcd(a.coefficient, b.coefficient), {}};
-  for (const AtomRef &atom : a.factors) {
-    auto match = std::ranges::find(b.factors, Expr(atom), [](auto &x) { return Expr(x); });
-    if (match != b.factors.end()) {
-      common.factors.push_back(atom);
-      b.factors.erase(match);
-    }
-  }
-  return common;
-}
-
 std::optional<Term> divideExactly(Term term, const Term &divisor) {
   if (term.coefficient % divisor.coefficient != 0)
     return std::nullopt;
@@ -153,6 +91,75 @@ Expr wholeQuotient(const Expr &a, const Term &divisor) {
     constant =
         a.constantTerm() / divisor.coefficient - (a.constantTerm() % divisor.coefficient < 0);
   return {std::move(terms), constant};
+}
+
+/// `floorDiv` for use within a proof, where starting further proofs would take exponential time.
+Expr plainFloorDiv(const Expr &a, int64_t divisor) {
+  Expr quotient = wholeQuotient(a, {divisor, {}}), rest = a - quotient * divisor;
+  return rest.constant() ? quotient : quotient + makeAtom(Kind::FloorDiv, rest, divisor);
+}
+
+/// Proves `expr >= 0` by replacing one atom at a time with a bound that can only lower the sum.
+/// `budget` limits the steps of the search.
+bool isNonNegative(const Expr &expr, int &budget) {
+  Interval range = intervalOf(expr);
+  if (range.low >= 0 || range.high < 0 || --budget < 0)
+    return range.low >= 0;
+
+  for (const Term &term : expr.terms())
+    for (size_t i = 0; i < term.factors.size() && budget >= 0; ++i) {
+      const Atom &atom = *term.factors[i];
+      if (atom.kind == Kind::Symbol)
+        continue;
+      Expr weight = cofactor(term, i), rest = expr - toExpr(term);
+      Interval sign = intervalOf(weight);
+      if (sign.low < 0 && sign.high > 0)
+        continue;
+      bool falls = sign.low < 0; // Whether the sum falls as the atom grows.
+      auto holdsAt = [&](const Expr &bound) {
+        return isNonNegative(rest + weight * bound, budget);
+      };
+
+      if (atom.kind == Kind::Variable) {
+        if (falls && holdsAt(atom.lhs - 1))
+          return true;
+        // The bound is tight, unless another use of the variable makes up for it, as in mod(i, 8).
+        if (falls && !rest.dependsOn(Expr(term.factors[i])))
+          return false;
+      } else if (atom.kind == Kind::FloorDiv) {
+        // a - d + 1 <= d*floordiv(a, d) <= a
+        if (auto divisor = atom.rhs.constant()) {
+          Expr scaled = falls ? atom.lhs : atom.lhs - *divisor + 1;
+          if (isNonNegative(rest * *divisor + weight * scaled + *divisor - 1, budget))
+            return true;
+        } else if (falls && weight.constant()) {
+          Expr most = plainFloorDiv(rest, -weight.constantTerm());
+          if (isNonNegative((most + 1) * atom.rhs - atom.lhs - 1, budget))
+            return true;
+        }
+      } else if (falls == (atom.kind == Kind::Min) ? holdsAt(atom.lhs) || holdsAt(atom.rhs)
+                                                   : holdsAt(atom.lhs) && holdsAt(atom.rhs)) {
+        return true;
+      }
+    }
+  return false;
+}
+
+bool isRemainder(const Expr &value, const Expr &divisor) {
+  return provablyAtMost(0, value) && provablyLess(value, divisor);
+}
+
+/// The greatest common divisor of two terms.
+Term commonPart(const Term &a, Term b) {
+  Term common{std::gcd(a.coefficient, b.coefficient), {}};
+  for (const AtomRef &atom : a.factors) {
+    auto match = std::ranges::find(b.factors, Expr(atom), [](auto &x) { return Expr(x); });
+    if (match != b.factors.end()) {
+      common.factors.push_back(atom);
+      b.factors.erase(match);
+    }
+  }
+  return common;
 }
 
 /// Divides by a single term, when no term of `a` is a multiple of it.
