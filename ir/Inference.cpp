@@ -237,6 +237,12 @@ LogicalResult infer(const Inference &out, ScatterOp::Adaptor op) {
   return out.result(typeOf(input));
 }
 
+LogicalResult infer(const Inference &out, ArgsortOp::Adaptor op) {
+  if (!hasAxis(op.getInput(), op.getAxis()))
+    return out.fail("{} has no axis {}", show(op.getInput()), op.getAxis());
+  return out.result(shapeOf(op.getInput()), DType::I64);
+}
+
 LogicalResult checkCombining(const Inference &out, Combiner combiner, Value input, Axes axes) {
   if (hasAscendingAxes(input, axes) && combiner != Combiner::Replace && canCombine(combiner, input))
     return mlir::success();
@@ -371,6 +377,7 @@ PLAIT_INFER(ConcatOp)
 PLAIT_INFER(SplitOp)
 PLAIT_INFER(GatherOp)
 PLAIT_INFER(ScatterOp)
+PLAIT_INFER(ArgsortOp)
 PLAIT_INFER(ReduceOp)
 PLAIT_INFER(ScanOp)
 PLAIT_INFER(MatmulOp)

@@ -5,6 +5,7 @@
 
 include "ir/Base.td"
 include "mlir/IR/BuiltinAttributes.td"
+include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -57,7 +58,7 @@ def SizeOp : InferredOp<"size", "The value of a symbolic size, as an i64 scalar"
 }
 
 def RequireOp : Op<Plait_Dialect, "require"> {
-  let summary = "Refuses inputs, before anything runs, unless their sizes make `condition` >= 0";
+  let summary = "Refuses inputs, before its function runs, unless sizes make `condition` >= 0";
   let arguments = (ins ExprAttr:$condition, StrAttr:$message);
   let assemblyFormat = "$condition $message attr-dict";
 }
@@ -212,6 +213,11 @@ def ScatterOp : InferredOp<"scatter", "The input, with updates combined into it"
   let assemblyFormat = "$combiner operands attr-dict `:` functional-type(operands, results)";
 }
 
+def ArgsortOp : InferredOp<"argsort", "The positions along an axis, as i64, in order of element"> {
+  let description = "In both directions, equal elements keep their order and NaNs come last.";
+  let arguments = (ins Tensor:$input, IntAttr:$axis, BoolAttr:$descending);
+}
+
 //===------------------------------------------------------------------------------------------===//
 // Reductions and contractions. They may be reassociated, and accumulate halves in f32.
 //===------------------------------------------------------------------------------------------===//
@@ -297,6 +303,58 @@ def NormOp : InferredOp<"norm", "y / sqrt(mean(y * y) + epsilon) over ascending 
 def GeluOp : UniformOp<"gelu", "x times the normal distribution function, or its tanh form",
                        [Composite, Costly]> {
   let arguments = (ins Floats:$input, BoolAttr:$approximate);
+}
+
+//===------------------------------------------------------------------------------------------===//
+// Control flow. Bodies are private functions of the module, and none calls itself. They see the
+// size symbols of `@main`, and take the op's operands, other than a condition, in order.
+//===------------------------------------------------------------------------------------------===//
+
+class ControlOp<string mnemonic, string doc, list<Trait> traits = []>
+    : Op<Plait_Dialect, mnemonic,
+         traits # [Pure, Control, DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = doc;
+  let results = (outs Variadic<Tensor>:$outputs);
+}
+
+def IfOp : ControlOp<"if", "The results of one of two functions, as a scalar decides"> {
+  let arguments = (ins Bools:$condition, Variadic<Tensor>:$inputs, FlatSymbolRefAttr:$on_true,
+                       FlatSymbolRefAttr:$on_false);
+  let assemblyFormat = [{
+    $condition `then` $on_true `else` $on_false `(` $inputs `)`
+    attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+def WhileOp : ControlOp<"while", "Replaces the carried values for as long as a test holds",
+                        [AttrSizedOperandSegments]> {
+  let description = [{
+    Both functions take the carried values and then the invariants. `test` returns a scalar bool,
+    and `body` the next carried values. The results are those for which the test failed.
+  }];
+  let arguments = (ins Variadic<Tensor>:$carried, Variadic<Tensor>:$invariants,
+                       FlatSymbolRefAttr:$test, FlatSymbolRefAttr:$body);
+  let assemblyFormat = [{
+    $test `do` $body `(` $carried `)` (`with` `(` $invariants^ `)`)?
+    attr-dict `:` functional-type(operands, results)
+  }];
+}
+
+def LoopOp : ControlOp<"loop", "Runs a function once for each of `length` positions",
+                       [AttrSizedOperandSegments]> {
+  let description = [{
+    `body` takes the carried values, one item of each sequence, and the invariants. It returns the
+    next carried values and then items of its own. The results are the last carried values and the
+    stacks of those items. The first axis of a sequence or stack has size `length` and counts
+    positions. With `reverse`, the last position comes first.
+  }];
+  let arguments = (ins Variadic<Tensor>:$carried, Variadic<Tensor>:$sequences,
+                       Variadic<Tensor>:$invariants, FlatSymbolRefAttr:$body, ExprAttr:$length,
+                       BoolAttr:$reverse);
+  let assemblyFormat = [{
+    $length $body `(` $carried `)` (`over` `(` $sequences^ `)`)? (`with` `(` $invariants^ `)`)?
+    attr-dict `:` functional-type(operands, results)
+  }];
 }
 
 //===------------------------------------------------------------------------------------------===//

@@ -16,8 +16,12 @@ using Parameters = std::map<std::string, Tensor, std::less<>>;
 /// The argument and result attribute that holds the name of a model's input or output.
 inline constexpr llvm::StringLiteral kNameAttr = "plait.name";
 
+/// On an argument of `@main`: the number of a result of the same type that may share its memory.
+inline constexpr llvm::StringLiteral kTiedAttr = "plait.tied";
+
 /// A model: a module whose function `@main` is the graph, and the weights that it names. Each size
 /// of an argument of `@main` is a constant or a symbol, and no other symbols appear in the graph.
+/// The module's other functions are the bodies of control flow.
 struct Program {
   /// A program with an empty module, in a context of its own.
   Program();

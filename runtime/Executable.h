@@ -22,6 +22,8 @@ struct Port {
   std::string name;
   DType dtype = DType::F32;
   std::vector<Axis> axes;
+  /// For an input: the number of the output that may be written over it, or -1.
+  int64_t tiedOutput = -1;
 };
 
 /// Everything that the compiler hands to the runtime: the contents of a `.plait` file.

@@ -98,6 +98,10 @@ public:
   /// Computes an array that depends on no input and no symbolic size. Throws as `elements` does.
   Tensor evaluate(Array x);
 
+  /// Lets callers pass the same memory for `input` and for output number `output`, which must have
+  /// its type, so that state is updated in place.
+  void tie(Array input, size_t output);
+
   /// Drops what the outputs do not need and hands the program over, which ends the graph's use.
   Program finish(const std::vector<std::pair<std::string, Array>> &outputs);
 

@@ -3,6 +3,7 @@
 #pragma once
 
 // IWYU pragma: begin_exports
+#include "frontend/array/Control.h"
 #include "frontend/array/Creation.h"
 #include "frontend/array/Elementwise.h"
 #include "frontend/array/Indexing.h"
@@ -12,5 +13,6 @@
 #include "frontend/array/Reductions.h"
 #include "frontend/array/Resize.h"
 #include "frontend/array/Sizes.h"
+#include "frontend/array/Sorting.h"
 #include "frontend/array/Windows.h"
 // IWYU pragma: end_exports

@@ -15,12 +15,20 @@ constexpr std::array<const char *, 2> kValues[] = {
     {"false", "true"},
     {"0.0", "-0.0"},
     {R"("a")", R"("b")"},
+    {"@a", "@b"},
     {"array<i64: 0, 1>", "array<i64: 1, 0>"},
     {"dense<0.0> : tensor<f32>", "dense<-0.0> : tensor<f32>"},
     {"#plait.expr<m>", "#plait.expr<n>"},
     {"#plait.shape<[m, n]>", "#plait.shape<[n, m]>"},
     {"#plait.dtype<f16>", "#plait.dtype<bf16>"},
 };
+
+/// The lengths of an op's lists of operands are listed among its attributes, but are not one.
+SmallVector<mlir::StringAttr> attributesOf(mlir::RegisteredOperationName name) {
+  return llvm::filter_to_vector(name.getAttributeNames(), [](mlir::StringAttr attribute) {
+    return attribute != "operandSegmentSizes";
+  });
+}
 
 /// Gives the attribute the first or second of two values of its kind. An op holds no other kind.
 void setAttribute(Operation *op, mlir::StringAttr attribute, bool second) {
@@ -43,7 +51,7 @@ int64_t countAfterCSE(mlir::func::FuncOp function, mlir::RegisteredOperationName
     if (!name.hasTrait<mlir::OpTrait::ZeroResults>())
       state.addTypes(copy->getArgumentTypes());
     Operation *op = builder.create(state);
-    for (mlir::StringAttr attribute : name.getAttributeNames())
+    for (mlir::StringAttr attribute : attributesOf(name))
       setAttribute(op, attribute, second && attribute == changed);
     terminator->insertOperands(0, op->getResults());
   }
@@ -55,7 +63,7 @@ TEST(CSE, OpsMergeExactlyWhenEveryAttributeIsEqual) {
   Program program = parseProgram("func.func @main(%x: tensor[]f32) { return }");
   int64_t walked = 0;
   for (auto name : program.context->getRegisteredOperationsByDialect("plait"))
-    for (mlir::StringAttr attribute : name.getAttributeNames()) {
+    for (mlir::StringAttr attribute : attributesOf(name)) {
       SCOPED_TRACE(name.getStringRef().str() + " " + attribute.str());
       EXPECT_EQ(countAfterCSE(program.main(), name, attribute), 2);
       EXPECT_EQ(countAfterCSE(program.main(), name, nullptr), 1);
