@@ -1,8 +1,11 @@
 workspace(name = "plait")
 
+load("//third_party:nanobind.bzl", "nanobind")
 load("//third_party:toolchain.bzl", "conda_toolchain")
 
 conda_toolchain(name = "toolchain")
+
+nanobind(name = "nanobind")
 
 # Bazel would download these rule sets, though a C++ build needs only the native rules.
 [

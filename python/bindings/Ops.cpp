@@ -1,0 +1,8 @@
+#include "python/bindings/Casters.h"
+#include "python/bindings/Module.h"
+
+namespace plait::python {
+
+void bindOps(nb::module_ &) {}
+
+} // namespace plait::python

@@ -1,0 +1,59 @@
+#include "python/bindings/Trace.h"
+
+#include "python/bindings/Module.h"
+
+#include <algorithm>
+
+namespace plait::python {
+namespace {
+
+thread_local std::shared_ptr<Trace> currentTrace;
+std::vector<std::string> libraryPaths;
+
+template <typename T> nb::object own(T *object) {
+  return nb::steal(reinterpret_cast<PyObject *>(object));
+}
+
+/// Such as `train.py:12`.
+std::string locateUser() {
+  nb::object held = own(PyThreadState_GetFrame(PyThreadState_Get()));
+  while (auto *frame = reinterpret_cast<PyFrameObject *>(held.ptr())) {
+    nb::object name = own(PyFrame_GetCode(frame)).attr("co_filename");
+    nb::bytes encoded(name.attr("encode")("utf-8", "replace"));
+    std::string_view file = encoded.c_str();
+    if (std::ranges::none_of(libraryPaths, [&](auto &path) { return file.starts_with(path); }))
+      return fmt::format("{}:{}", file, PyFrame_GetLineNumber(frame));
+    held = own(PyFrame_GetBack(frame));
+  }
+  return "plait";
+}
+
+} // namespace
+
+std::shared_ptr<Trace> Trace::current() { return currentTrace; }
+
+void Trace::begin() { outer = std::exchange(currentTrace, shared_from_this()); }
+
+void Trace::end() {
+  if (!isCurrent())
+    return;
+  recorded.reset();
+  currentTrace = std::move(outer);
+}
+
+bool Trace::isCurrent() const { return currentTrace.get() == this; }
+
+array::Graph &Trace::graph() {
+  if (!recorded)
+    throw Error("a traced array is used after its trace has ended; return it from the traced "
+                "function instead of keeping it in a global, an attribute or a list");
+  if (!isCurrent())
+    throw Error("a traced array is used in another trace or thread than the one that made it; "
+                "pass it as an argument, on the same thread");
+  recorded->setLocation(locateUser());
+  return *recorded;
+}
+
+void setLibraryPaths(std::vector<std::string> prefixes) { libraryPaths = std::move(prefixes); }
+
+} // namespace plait::python

@@ -1,0 +1,7 @@
+"""Compiles NumPy-style programs and ONNX models."""
+
+from plait._array import Array
+from plait._core import Error
+from plait._tracing import jit, trace
+
+__all__ = ["Array", "Error", "jit", "trace"]
