@@ -76,9 +76,18 @@ SmallVector<Value> foldMovedSplats(Operation *op, Builder &builder) {
   });
 }
 
+/// An empty tensor has no element that is not zero.
+Value foldEmpty(Operation *op, Builder &builder) {
+  TensorType type = typeOf(op->getResult(0));
+  if (op->getNumResults() > 1 || !llvm::is_contained(type.getShape(), 0) ||
+      scalarOf(op->getResult(0)) || isa<MaterializeOp>(op))
+    return {};
+  return createSplat(builder, op->getLoc(), type, 0);
+}
+
 Value shrinkSplat(ConstantOp op, Builder &builder) {
   mlir::DenseElementsAttr value = op.getValue();
-  if (shapeOf(op).empty() || value.empty() || !value.isSplat())
+  if (shapeOf(op).empty() || !value.isSplat())
     return {};
   auto scalar = value.resizeSplat(value.getType().clone(ArrayRef<int64_t>()));
   return createBroadcast(builder,
@@ -89,6 +98,7 @@ Value shrinkSplat(ConstantOp op, Builder &builder) {
 } // namespace
 
 void addFoldingRules(Rules &rules) {
+  rules.add(foldEmpty);
   rules.add(shrinkSplat);
   rules.add(foldMovedSplats);
   rules.add(foldPointwiseSplats);

@@ -87,3 +87,12 @@ func.func @only_proved_requirements_go(%x: !rows) {
   plait.require <n - 1> "open"
   return
 }
+
+// CHECK-LABEL: @an_empty_result_is_not_computed
+// CHECK-NEXT: plait.constant
+// CHECK-NEXT: plait.broadcast
+// CHECK-NEXT: return
+func.func @an_empty_result_is_not_computed(%x: !plait.tensor<[n, 0, 6], f32>) -> !plait.tensor<[n, 0, 1], f32> {
+  %r = plait.reduce add %x [2] : (!plait.tensor<[n, 0, 6], f32>) -> !plait.tensor<[n, 0, 1], f32>
+  return %r : !plait.tensor<[n, 0, 1], f32>
+}
