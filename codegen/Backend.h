@@ -25,9 +25,9 @@ struct Launch {
 };
 
 struct KernelCode {
-  std::vector<Launch> launches;     ///< One for each kernel.
-  std::vector<std::string> objects; ///< ELF objects to link into the host code.
-  std::string deviceCode;
+  std::vector<Launch> launches;        ///< One for each kernel.
+  std::vector<std::string> objects;    ///< ELF objects to link into the host code.
+  std::vector<std::string> deviceCode; ///< For a GPU, a module for each kernel.
 };
 
 using KernelBackend =

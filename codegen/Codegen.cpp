@@ -4,6 +4,7 @@
 #include "codegen/Llvm.h"
 #include "codegen/Signature.h"
 #include "codegen/cpu/CpuBackend.h"
+#include "codegen/cuda/CudaBackend.h"
 #include "ir/KernelPlan.h"
 #include "ir/Literals.h"
 #include "support/Error.h"
@@ -47,6 +48,10 @@ KernelTable findDistinctKernels(mlir::func::FuncOp function, ArrayRef<std::strin
   return table;
 }
 
+KernelBackend backendOf(const Target &target) {
+  return target.device == Device::Cuda ? cuda::createKernelBackend() : emitCpuKernels;
+}
+
 Tensor elementsOf(ParameterOp op, const Parameters &parameters) {
   auto found = parameters.find(std::string_view(op.getKey()));
   if (found == parameters.end())
@@ -78,7 +83,7 @@ Executable emitExecutable(mlir::func::FuncOp function, const Parameters &paramet
   executable.launchCount = static_cast<int64_t>(table.numbers.size());
   for (const Kernel &kernel : table.kernels)
     executable.kernels.push_back(kernel.name);
-  KernelCode code = (backend ? backend : emitCpuKernels)(table.kernels, target, observer);
+  KernelCode code = (backend ? backend : backendOf(target))(table.kernels, target, observer);
   table.launches = std::move(code.launches);
   executable.deviceCode = std::move(code.deviceCode);
 

@@ -17,6 +17,13 @@ Slot startTotal(Code &code, Combiner combiner, DType dtype, const RowSchedule &s
   return Slot(splat(neutral, schedule.lanes));
 }
 
+void runOnce(const RowSchedule &schedule, Code::Body body) {
+  if (schedule.once)
+    schedule.once(body);
+  else
+    body();
+}
+
 void emitScan(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule &schedule,
               ScanOp op) {
   Slot total = startTotal(evaluator.code, op.getCombiner(), dtypeOf(op), schedule);
@@ -40,7 +47,7 @@ void emitScatter(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule
   llvm::append_range(update, position);
   llvm::append_range(update,
                      ArrayRef(plan.point).drop_front(op.getAxis() + op.getIndices().size()));
-  emitLoops(code, position, 1, 1, [&] {
+  auto applyUpdate = [&] {
     evaluator.withCoordinates(
         op, op.getAxis(), op.getIndices(), position, [&](const Index &picked) {
           Expr offset =
@@ -50,7 +57,8 @@ void emitScatter(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule
           code.store(result, offset, convert(combined, result.dtype));
           return code.constant(result.dtype, 0);
         });
-  });
+  };
+  runOnce(schedule, [&] { emitLoops(code, position, 1, 1, applyUpdate); });
 }
 
 void emitReductions(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule &schedule) {
@@ -76,7 +84,8 @@ void emitReductions(Evaluator &evaluator, const KernelPlan &plan, const RowSched
     auto op = reduction.result.value.getDefiningOp<ReduceOp>();
     Slot total = startTotal(code, op.getCombiner(), dtypeOf(op), schedule);
     sweep(ArrayRef(kept).take_front(earlier), [&] {
-      total.set(evaluator.accumulate(op.getCombiner(), total.get(), reduction.input));
+      Val next = evaluator.accumulate(op.getCombiner(), total.get(), reduction.input);
+      total.set(schedule.isRepeat ? select(schedule.isRepeat(), total.get(), next) : next);
       for (const auto &[element, place] : ArrayRef(kept).drop_front(earlier))
         code.store(place.first, place.second, evaluator.evaluate(element));
     });
@@ -91,10 +100,7 @@ void emitReductions(Evaluator &evaluator, const KernelPlan &plan, const RowSched
   };
   if (!llvm::all_of(plan.outputs, [&](const Element &output) { return plan.isPerRow(output); }))
     sweep(kept, [&] { store(false); });
-  if (schedule.once)
-    schedule.once([&] { store(true); });
-  else
-    store(true);
+  runOnce(schedule, [&] { store(true); });
 }
 
 } // namespace

@@ -13,6 +13,9 @@ struct RowSchedule {
   /// it.
   int lanes = 1;
   Expr steps = 1;
+  /// Whether the current point of the sweep is a second visit, which a reduction must not count.
+  /// Empty if there are none.
+  std::function<Val()> isRepeat;
   /// Combines the partial results of all the lanes and threads that share a row, and gives the
   /// total to each. Empty if none do.
   std::function<Val(Combiner, Val)> finish;
@@ -24,7 +27,7 @@ struct RowSchedule {
 };
 
 /// Emits the reductions and the outputs of one row. With no inner loops, a row is a single point.
-/// A scan or scatter needs a sweep that one thread makes in order.
+/// A scan needs a sweep that one thread makes in order.
 void emitRow(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule &schedule);
 
 } // namespace plait

@@ -209,6 +209,20 @@ Val sliceLanes(Val a, int first, int count) {
       a.builder().CreateShuffleVector(a.ir(), llvm::createSequentialMask(first, count, 0)));
 }
 
+llvm::SmallVector<Val> splitLanes(Val a) {
+  return llvm::map_to_vector(llvm::seq(a.lanes()), [&](int i) { return sliceLanes(a, i, 1); });
+}
+
+Val joinLanes(llvm::ArrayRef<Val> parts) {
+  llvm::SmallVector<Val> lanes;
+  for (const Val &part : parts)
+    lanes.append(splitLanes(part));
+  Val joined = splat(lanes.front(), static_cast<int>(lanes.size()));
+  for (size_t i = 1; i < lanes.size(); ++i)
+    joined = joined.with(joined.builder().CreateInsertElement(joined.ir(), lanes[i].ir(), i));
+  return joined;
+}
+
 Val padLanes(Val a, int lanes, Val fill) {
   if (a.lanes() == lanes)
     return a;

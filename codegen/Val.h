@@ -85,6 +85,9 @@ Val bitcast(Val a, DType dtype);
 Val splat(Val a, int lanes);
 /// `count` lanes from `first` on.
 Val sliceLanes(Val a, int first, int count);
+/// Each lane as a scalar, and a vector of all the lanes of `parts`.
+llvm::SmallVector<Val> splitLanes(Val a);
+Val joinLanes(llvm::ArrayRef<Val> parts);
 /// The vector `a`, lengthened with copies of the scalar `fill`.
 Val padLanes(Val a, int lanes, Val fill);
 /// Whether any lane is true.

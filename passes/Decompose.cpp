@@ -2,6 +2,7 @@
 
 #include "ir/Literals.h"
 #include "passes/DeadCode.h"
+#include "passes/Pack.h"
 #include "passes/Passes.h"
 #include "passes/WeightTracker.h"
 
@@ -16,15 +17,27 @@ namespace {
 /// With so few rows, a product uses each element of its right operand too seldom to repay packing.
 bool hasFewRows(Value matrices) { return provablyAtMost(typeOf(matrices).getSize(-2), 2); }
 
-bool emitsWhole(AttentionOp attention, const Target &target) {
-  return target.device == Device::Cpu && attention.getDtype() != DType::F64 &&
-         !hasFewRows(attention.getQuery());
+/// A GPU's kernel multiplies on tensor cores, and keeps a row of the result in registers.
+bool suitsTensorCores(AttentionOp attention) {
+  constexpr int64_t kLargestHead = 128;
+  auto isSmall = [](Value matrices) {
+    int64_t size = typeOf(matrices).getSize(-1).constant().value_or(0);
+    return size > 0 && size <= kLargestHead;
+  };
+  return isHalf(dtypeOf(attention.getQuery())) && isSmall(attention.getQuery()) &&
+         isSmall(attention.getValue());
 }
 
-bool emitsWhole(MatmulOp matmul, bool rhsIsWeights) {
+bool emitsWhole(AttentionOp attention, const Target &target) {
+  return (target.device == Device::Cpu || suitsTensorCores(attention)) &&
+         attention.getDtype() != DType::F64 && !hasFewRows(attention.getQuery());
+}
+
+bool emitsWhole(MatmulOp matmul, bool rhsIsWeights, const Target &target) {
   TensorType rhs = typeOf(matmul.getRhs());
+  bool suitsFewRows = rhsIsWeights && target.device == Device::Cpu;
   return accumulatorOf(rhs.getDType()) == DType::F32 && rhs.getSize(-2) != 0 &&
-         rhs.getSize(-1) != 1 && (rhsIsWeights || !hasFewRows(matmul.getLhs()));
+         rhs.getSize(-1) != 1 && (suitsFewRows || !hasFewRows(matmul.getLhs()));
 }
 
 Formula widened(Formula x) { return x.cast(accumulatorOf(x.dtype())); }
@@ -105,14 +118,21 @@ private:
         .Case([&](NormOp op) { return norm(widened(operand(0)), op); })
         .Case([&](GeluOp op) { return gelu(widened(operand(0)), op.getApproximate()); })
         .Case([&](ConvOp op) { return decomposeConv(builder, op); })
-        .Case([&](MatmulOp op) {
-          bool stays = emitsWhole(op, tracker.isWeights(distinctMatrices(op.getRhs())));
-          return stays ? Value() : matmul(operand(0), operand(1));
-        })
+        .Case([&](MatmulOp op) { return writeOutMatmul(op); })
         .Case([&](AttentionOp op) {
           return emitsWhole(op, target) ? Value() : attention(operand(0), op);
         })
         .Default(Value());
+  }
+
+  Value writeOutMatmul(MatmulOp op) {
+    Formula rhs(builder, op.getRhs()), distinct = rhs.with(distinctMatrices(rhs));
+    bool isWeights = tracker.isWeights(distinct);
+    if (emitsWhole(op, isWeights, target))
+      return {};
+    if (isWeights && target.device == Device::Cuda) // A warp then sums along each column.
+      rhs = storedByColumns(distinct).broadcast(rhs.shape());
+    return matmul(rhs.with(op.getLhs()), rhs);
   }
 
   const Target &target;

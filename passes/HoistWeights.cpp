@@ -62,6 +62,12 @@ Origins findOrigins(FuncOp main) {
   return origins;
 }
 
+/// Such a cast costs a kernel less than reading twice the bytes would.
+bool widensHalves(Operation *op) {
+  return isa<CastOp>(op) && isHalf(dtypeOf(op->getOperand(0))) &&
+         dtypeOf(op->getResult(0)) == DType::F32;
+}
+
 bool isWorthHoisting(mlir::OpResult value, const Origins &origins) {
   auto found = origins.find(value);
   Operation *op = value.getOwner();
@@ -69,7 +75,7 @@ bool isWorthHoisting(mlir::OpResult value, const Origins &origins) {
     return false;
   if (isa<MaterializeOp>(op))
     return true;
-  if (found->second.isCheap())
+  if (found->second.isCheap() || widensHalves(op))
     return false;
   bool grows = staticBytes(value) > kLargestGrowth * found->second.bytes;
   if (op->hasTrait<View>())

@@ -1,13 +1,13 @@
 #include "runtime/Backend.h"
 
 #include "runtime/cpu/CpuBackend.h"
-#include "support/Error.h"
+#include "runtime/cuda/CudaBackend.h"
 
 namespace plait {
 
 std::unique_ptr<Backend> createBackend(const Executable &executable) {
-  if (executable.device != Device::Cpu)
-    throw Error("this runtime cannot run a model that was compiled for a GPU");
+  if (executable.device == Device::Cuda)
+    return cuda::createBackend(executable, cuda::openDriver());
   return createCpuBackend(executable);
 }
 

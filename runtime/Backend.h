@@ -26,6 +26,9 @@ public:
     /// Builds an `abi::Call`, runs `job.main` on it and waits for the outputs. It allocates only
     /// for a job that needs more memory than all before it.
     virtual abi::Status run(const Job &job) = 0;
+    /// Runs the last job's kernels again on the inputs that the device already holds, and waits.
+    /// Returns false unless it has recorded them, which a GPU does when a job comes a second time.
+    virtual bool replay(int /*times*/) { return false; }
   };
 
   virtual ~Backend() = default;

@@ -38,9 +38,9 @@ struct Executable {
   /// What the code can report. See runtime/Abi.h.
   std::vector<std::string> messages;
 
-  std::string hostCode;             ///< An ELF shared object.
-  std::string deviceCode;           ///< PTX, for a GPU.
-  std::vector<std::string> kernels; ///< The names of the distinct kernels.
+  std::string hostCode;                ///< An ELF shared object.
+  std::vector<std::string> deviceCode; ///< For a GPU, the PTX of each kernel.
+  std::vector<std::string> kernels;    ///< The names of the distinct kernels.
   std::vector<Tensor> weights;
 
   int64_t opCount = 0;     ///< Ops in the imported graph.

@@ -41,6 +41,9 @@ public:
   /// these inputs need more memory than all before them.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
 
+  /// For timing a device apart from the copies to and from it. See `Backend::Queue::replay`.
+  bool replay(int times) { return queue->replay(times); }
+
 private:
   void planFor(std::span<const Tensor> inputs);
   std::span<const int64_t> plannedSizes(size_t output) const;

@@ -11,6 +11,7 @@
 // block of it into scratch memory. That is how a convolution's windows and any prologue are fused.
 #pragma once
 
+#include "codegen/Matrix.h"
 #include "codegen/cpu/CpuKernel.h"
 #include "ir/RegisterTile.h"
 
@@ -48,16 +49,6 @@ struct TileProduct {
 
   /// Emits it for a tile of `rows` rows, which is one of `tiles`.
   void emit(Code &code, const RegisterTile &tile, const RowTiles &tiles, const Expr &rows) const;
-};
-
-/// A matrix in a kernel: an element of a value, in terms of a variable for each of its two axes.
-struct Matrix {
-  /// The last two axes of `value`, at the coordinates in `batch`.
-  Matrix(Code &code, Value value, ArrayRef<Expr> batch);
-  Matrix transposed() const;
-
-  Element element;
-  Expr row, column;
 };
 
 /// Computes rows [begin, end) of `runs` runs of `runLength` columns, from run `firstRun` on, into

@@ -5,6 +5,7 @@
 !bool_1x4 = !plait.tensor<[1, 4], bool>
 !bool_4x4 = !plait.tensor<[4, 4], bool>
 !f16_4x8 = !plait.tensor<[4, 8], f16>
+!f16_4xn = !plait.tensor<[4, n], f16>
 !f32 = !plait.tensor<[], f32>
 !f32_1x4 = !plait.tensor<[1, 4], f32>
 !f32_1x8 = !plait.tensor<[1, 8], f32>
@@ -101,9 +102,11 @@ func.func @depthwise_conv_is_a_reduction(%x: !f32_nx4x5x5) -> !f32_nx4x5x5 {
   return %y : !f32_nx4x5x5
 }
 
-// CHECK-LABEL: @one_row_times_weights_stays
-// CHECK: plait.matmul
-func.func @one_row_times_weights_stays(%x: !f32_1x4) -> !f32_1x8 {
+// CHECK-LABEL: @one_row_times_weights_stays_only_on_a_cpu
+// CPU: plait.matmul
+// CUDA: materialize {{.*}}<[8, 4], f32>
+// CUDA: reduce add
+func.func @one_row_times_weights_stays_only_on_a_cpu(%x: !f32_1x4) -> !f32_1x8 {
   %w = plait.parameter "w" <[8, 4]> <f32>
   %t = plait.permute %w [1, 0] : (!f32_8x4) -> !f32_4x8
   %y = plait.matmul %x, %t {dtype = #plait.dtype<f32>} : (!f32_1x4, !f32_4x8) -> !f32_1x8
@@ -131,13 +134,13 @@ func.func @integer_product_is_a_reduction(%x: !i32_4x4) -> !i32_4x4 {
   return %y : !i32_4x4
 }
 
-// CHECK-LABEL: @only_the_cpu_emits_attention_whole
+// CHECK-LABEL: @only_the_cpu_emits_f32_attention_whole
 // CPU: plait.attention
 // CUDA-NEXT: permute
 // CUDA-NEXT: matmul
 // CUDA-NEXT: reduce max
 // CUDA: matmul
-func.func @only_the_cpu_emits_attention_whole(%x: !f32_4x8) -> !f32_4x8 {
+func.func @only_the_cpu_emits_f32_attention_whole(%x: !f32_4x8) -> !f32_4x8 {
   %bias0 = plait.constant dense<-0.0> : tensor<f32>
   %bias = plait.broadcast %bias0 <[4, 4]> : (!f32) -> !f32_4x4
   %keep0 = plait.constant dense<true> : tensor<i1>
@@ -157,13 +160,22 @@ func.func @decode_step_is_reductions(%q: !f32_1x8, %k: !f32_4x8, %bias: !f32_1x4
   return %y : !f32_1x8
 }
 
-// CHECK-LABEL: @attention_weights_take_the_operands_type
-// CUDA: exp {{.*}}f32>
-// CUDA: %[[WEIGHTS:.*]] = plait.cast {{.*}} <f16>
-// CUDA-NEXT: matmul %[[WEIGHTS]], %arg0 {dtype = #plait.dtype<f32>}
-func.func @attention_weights_take_the_operands_type(%x: !f16_4x8, %bias: !f32_4x4, %keep: !bool_4x4)
+// CHECK-LABEL: @a_gpu_emits_attention_on_halves_whole
+// CHECK-NEXT: plait.attention
+func.func @a_gpu_emits_attention_on_halves_whole(%x: !f16_4x8, %bias: !f32_4x4, %keep: !bool_4x4)
     -> !f32_4x8 {
   %y = plait.attention %x, %x, %x, %bias, %keep {scale = 1.0, fill = -1.0e9, zero_nans = false,
       dtype = #plait.dtype<f32>} : (!f16_4x8, !f16_4x8, !f16_4x8, !f32_4x4, !bool_4x4) -> !f32_4x8
   return %y : !f32_4x8
+}
+
+// CHECK-LABEL: @attention_weights_take_the_operands_type
+// CUDA: exp {{.*}}f32>
+// CUDA: %[[WEIGHTS:.*]] = plait.cast {{.*}} <f16>
+// CUDA-NEXT: matmul %[[WEIGHTS]], %arg0 {dtype = #plait.dtype<f32>}
+func.func @attention_weights_take_the_operands_type(%x: !f16_4xn, %bias: !f32_4x4, %keep: !bool_4x4)
+    -> !f32_4xn {
+  %y = plait.attention %x, %x, %x, %bias, %keep {scale = 1.0, fill = -1.0e9, zero_nans = false,
+      dtype = #plait.dtype<f32>} : (!f16_4xn, !f16_4xn, !f16_4xn, !f32_4x4, !bool_4x4) -> !f32_4xn
+  return %y : !f32_4xn
 }

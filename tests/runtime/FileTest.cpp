@@ -20,7 +20,7 @@ Executable sample() {
           .symbols = {"n"},
           .messages = {"", "two"},
           .hostCode = std::string("a\0b", 3),
-          .deviceCode = "ptx",
+          .deviceCode = {"ptx0", "ptx1"},
           .kernels = {"k0", "k1"},
           .weights = {vectorOf<uint8_t>(DType::U8, {1, 2, 3}), Tensor(DType::F32, {0, 5}),
                       vectorOf<double>(DType::F64, {0.25})},

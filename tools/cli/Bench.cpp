@@ -56,18 +56,34 @@ std::vector<double> timeRuns(Context &context, std::span<const Tensor> inputs, d
   return milliseconds;
 }
 
-void printTimes(std::vector<double> milliseconds, int threads, bool json) {
+std::optional<double> timeOnDevice(Context &context) {
+  constexpr int kBatches = 7, kRunsInBatch = 20; // A batch spreads the cost of waiting for it.
+  std::vector<double> milliseconds;
+  for (int batch = 0; batch < kBatches; ++batch) {
+    Clock::time_point start = Clock::now();
+    if (!context.replay(kRunsInBatch))
+      return std::nullopt;
+    milliseconds.push_back(1e3 * secondsSince(start) / kRunsInBatch);
+  }
+  std::ranges::sort(milliseconds);
+  return milliseconds[kBatches / 2];
+}
+
+void printTimes(std::vector<double> milliseconds, std::optional<double> onDevice, int threads,
+                bool json) {
   std::ranges::sort(milliseconds);
   size_t runs = milliseconds.size();
   double median = (milliseconds[(runs - 1) / 2] + milliseconds[runs / 2]) / 2;
   double fastest = milliseconds.front(), slow = milliseconds[runs * 9 / 10];
   if (json)
     fmt::println(
-        R"({{"median_ms": {:.6g}, "min_ms": {:.6g}, "p90_ms": {:.6g}, "runs": {}, "threads": {}}})",
-        median, fastest, slow, runs, threads);
+        R"({{"median_ms": {:.6g}, "min_ms": {:.6g}, "p90_ms": {:.6g}, "runs": {}, "threads": {}{}}})",
+        median, fastest, slow, runs, threads,
+        onDevice ? fmt::format(R"(, "device_ms": {:.6g})", *onDevice) : "");
   else
-    fmt::println("median {:.4g} ms, min {:.4g} ms, p90 {:.4g} ms ({} runs, {} threads)", median,
-                 fastest, slow, runs, threads);
+    fmt::println("median {:.4g} ms, min {:.4g} ms, p90 {:.4g} ms ({} runs, {} threads){}", median,
+                 fastest, slow, runs, threads,
+                 onDevice ? fmt::format("; {:.4g} ms without copies", *onDevice) : "");
 }
 
 } // namespace plait

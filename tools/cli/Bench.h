@@ -13,6 +13,11 @@ std::vector<Tensor> seededInputs(const Executable &executable);
 std::vector<double> timeRuns(Context &context, std::span<const Tensor> inputs, double seconds,
                              std::optional<int> runs);
 
-void printTimes(std::vector<double> milliseconds, int threads, bool json);
+/// After `timeRuns`: the median milliseconds of a run whose inputs and outputs stay on the device.
+/// Nothing for a CPU.
+std::optional<double> timeOnDevice(Context &context);
+
+void printTimes(std::vector<double> milliseconds, std::optional<double> onDevice, int threads,
+                bool json);
 
 } // namespace plait

@@ -70,7 +70,8 @@ void benchCommand(const Arguments &arguments, const CliHooks &hooks) {
       arguments.inputs.empty() ? seededInputs(executable) : orderInputs(executable, given);
   int threads = threadsFor(arguments);
   Context context(model, threads);
-  printTimes(timeRuns(context, inputs, arguments.seconds, arguments.runs), threads, arguments.json);
+  std::vector<double> milliseconds = timeRuns(context, inputs, arguments.seconds, arguments.runs);
+  printTimes(std::move(milliseconds), timeOnDevice(context), threads, arguments.json);
 }
 
 void compileCommand(const Arguments &arguments, const CliHooks &hooks) {

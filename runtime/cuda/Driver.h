@@ -1,0 +1,48 @@
+// The part of the CUDA driver that Plait calls, as a table. The driver is opened at run time, so
+// one build serves machines with and without a GPU, and tests can supply another table.
+#pragma once
+
+#include <cuda.h>
+
+#define PLAIT_DRIVER_FUNCTIONS(X)                                                                  \
+  X(cuCtxPopCurrent)                                                                               \
+  X(cuCtxPushCurrent)                                                                              \
+  X(cuDeviceGet)                                                                                   \
+  X(cuDeviceGetAttribute)                                                                          \
+  X(cuDevicePrimaryCtxRelease)                                                                     \
+  X(cuDevicePrimaryCtxRetain)                                                                      \
+  X(cuDriverGetVersion)                                                                            \
+  X(cuFuncSetAttribute)                                                                            \
+  X(cuGetErrorString)                                                                              \
+  X(cuGraphDestroy)                                                                                \
+  X(cuGraphExecDestroy)                                                                            \
+  X(cuGraphInstantiateWithFlags)                                                                   \
+  X(cuGraphLaunch)                                                                                 \
+  X(cuInit)                                                                                        \
+  X(cuLaunchKernel)                                                                                \
+  X(cuMemAlloc)                                                                                    \
+  X(cuMemFree)                                                                                     \
+  X(cuMemcpyDtoHAsync)                                                                             \
+  X(cuMemcpyHtoDAsync)                                                                             \
+  X(cuMemsetD8Async)                                                                               \
+  X(cuModuleGetFunction)                                                                           \
+  X(cuModuleLoadDataEx)                                                                            \
+  X(cuModuleUnload)                                                                                \
+  X(cuStreamBeginCapture)                                                                          \
+  X(cuStreamCreate)                                                                                \
+  X(cuStreamDestroy)                                                                               \
+  X(cuStreamEndCapture)                                                                            \
+  X(cuStreamSynchronize)
+
+namespace plait::cuda {
+
+struct Driver {
+#define PLAIT_DECLARE(name) decltype(&::name) name; // NOLINT(bugprone-macro-parentheses)
+  PLAIT_DRIVER_FUNCTIONS(PLAIT_DECLARE)
+#undef PLAIT_DECLARE
+};
+
+/// Opens a driver, which then stays loaded. Throws Error if it is missing or lacks a function.
+Driver openDriver(const char *library = "libcuda.so.1");
+
+} // namespace plait::cuda
