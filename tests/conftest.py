@@ -1,4 +1,4 @@
-"""Fixtures for end-to-end tests. `-k reference` or `-k cpu` picks a back end."""
+"""Fixtures for end-to-end tests. `-k reference`, `-k cpu` or `-k gpu` picks a back end."""
 
 import pytest
 

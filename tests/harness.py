@@ -22,6 +22,7 @@ class Backend:
 BACKENDS = {
     "reference": Backend(ROOT / "bazel-bin/tools/plait", ("--reference",)),
     "cpu": Backend(ROOT / "bazel-bin/tools/plait"),
+    "gpu": Backend(ROOT / "bazel-bin/tests/gpu/plait-emulated", ("--target", "cuda")),
 }
 COMPILING_BACKENDS = [name for name in BACKENDS if name != "reference"]
 
