@@ -134,9 +134,10 @@ std::optional<std::vector<Sample>> sampleResults(Operation *op, ArrayRef<Sample>
     return results;
   Sample &result = results.front();
   result.noise = roundingError(op, operands, result.data, precision);
+  // Some noise always remains, since even a product with 0 takes its sign from the other factor.
+  double least = op->hasTrait<Pointwise>() ? std::numeric_limits<double>::min() : noise;
   if (noise > 0)
-    result.noise += std::max(inheritedError(op, operands, result.data, symbols, random),
-                             op->hasTrait<Pointwise>() ? 0 : noise);
+    result.noise += std::max(inheritedError(op, operands, result.data, symbols, random), least);
   return isMeaningful(result) ? std::optional(results) : std::nullopt;
 }
 
