@@ -99,50 +99,71 @@ Expr plainFloorDiv(const Expr &a, int64_t divisor) {
   return rest.constant() ? quotient : quotient + makeAtom(Kind::FloorDiv, rest, divisor);
 }
 
-/// Proves `expr >= 0` by replacing one atom at a time with a bound that can only lower the sum.
-/// `budget` limits the steps of the search.
+/// An expression as `rest + weight*atom`, where the weight has one sign.
+struct Occurrence {
+  AtomRef atom;
+  Expr weight, rest;
+  bool falls; ///< Whether the expression falls as the atom grows.
+};
+
+/// Whether `test` holds for an occurrence of an atom that `matters` accepts.
+template <typename Matters, typename Test>
+bool anyOccurrence(const Expr &expr, Matters matters, Test test) {
+  for (const Term &term : expr.terms())
+    for (size_t i = 0; i < term.factors.size(); ++i) {
+      if (!matters(term.factors[i]->kind))
+        continue;
+      Expr weight = cofactor(term, i);
+      Interval sign = intervalOf(weight);
+      if ((sign.low >= 0 || sign.high <= 0) &&
+          test(Occurrence{term.factors[i], weight, expr - toExpr(term), sign.low < 0}))
+        return true;
+    }
+  return false;
+}
+
+bool isNonNegative(const Expr &expr, int &budget);
+
+/// Tries the proof with a bound in place of one atom, which can only lower the sum.
+bool isNonNegativeAtBound(const Occurrence &at, int &budget) {
+  const Atom &atom = *at.atom;
+  auto holdsAt = [&](const Expr &bound) {
+    return isNonNegative(at.rest + at.weight * bound, budget);
+  };
+  if (atom.kind == Kind::Variable)
+    return at.falls && holdsAt(atom.lhs - 1);
+  if (atom.kind != Kind::FloorDiv)
+    return at.falls == (atom.kind == Kind::Min) ? holdsAt(atom.lhs) || holdsAt(atom.rhs)
+                                                : holdsAt(atom.lhs) && holdsAt(atom.rhs);
+  // a - d + 1 <= d*floordiv(a, d) <= a
+  if (auto divisor = atom.rhs.constant()) {
+    Expr scaled = at.falls ? atom.lhs : atom.lhs - *divisor + 1;
+    return isNonNegative(at.rest * *divisor + at.weight * scaled + *divisor - 1, budget);
+  }
+  if (!at.falls || !at.weight.constant())
+    return false;
+  Expr most = plainFloorDiv(at.rest, -at.weight.constantTerm());
+  return isNonNegative((most + 1) * atom.rhs - atom.lhs - 1, budget);
+}
+
+/// Proves `expr >= 0` by bounding one atom at a time. `budget` limits the steps of the search.
 bool isNonNegative(const Expr &expr, int &budget) {
   Interval range = intervalOf(expr);
   if (range.low >= 0 || range.high < 0 || --budget < 0)
     return range.low >= 0;
 
-  for (const Term &term : expr.terms())
-    for (size_t i = 0; i < term.factors.size() && budget >= 0; ++i) {
-      const Atom &atom = *term.factors[i];
-      if (atom.kind == Kind::Symbol)
-        continue;
-      Expr weight = cofactor(term, i), rest = expr - toExpr(term);
-      Interval sign = intervalOf(weight);
-      if (sign.low < 0 && sign.high > 0)
-        continue;
-      bool falls = sign.low < 0; // Whether the sum falls as the atom grows.
-      auto holdsAt = [&](const Expr &bound) {
-        return isNonNegative(rest + weight * bound, budget);
-      };
-
-      if (atom.kind == Kind::Variable) {
-        if (falls && holdsAt(atom.lhs - 1))
-          return true;
-        // The bound is tight, unless another use of the variable makes up for it, as in mod(i, 8).
-        if (falls && !rest.dependsOn(Expr(term.factors[i])))
-          return false;
-      } else if (atom.kind == Kind::FloorDiv) {
-        // a - d + 1 <= d*floordiv(a, d) <= a
-        if (auto divisor = atom.rhs.constant()) {
-          Expr scaled = falls ? atom.lhs : atom.lhs - *divisor + 1;
-          if (isNonNegative(rest * *divisor + weight * scaled + *divisor - 1, budget))
-            return true;
-        } else if (falls && weight.constant()) {
-          Expr most = plainFloorDiv(rest, -weight.constantTerm());
-          if (isNonNegative((most + 1) * atom.rhs - atom.lhs - 1, budget))
-            return true;
-        }
-      } else if (falls == (atom.kind == Kind::Min) ? holdsAt(atom.lhs) || holdsAt(atom.rhs)
-                                                   : holdsAt(atom.lhs) && holdsAt(atom.rhs)) {
-        return true;
-      }
-    }
-  return false;
+  // Bounding a variable that occurs once loses nothing, and its extent often cancels other atoms.
+  std::optional<Occurrence> lone;
+  auto isLone = [&](const Occurrence &at) {
+    if (at.falls && !at.rest.dependsOn(Expr(at.atom)))
+      lone = at;
+    return lone.has_value();
+  };
+  if (anyOccurrence(expr, [](Kind kind) { return kind == Kind::Variable; }, isLone))
+    return isNonNegativeAtBound(*lone, budget);
+  return anyOccurrence(
+      expr, [&](Kind kind) { return kind != Kind::Symbol && budget >= 0; },
+      [&](const Occurrence &at) { return isNonNegativeAtBound(at, budget); });
 }
 
 bool isRemainder(const Expr &value, const Expr &divisor) {

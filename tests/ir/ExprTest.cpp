@@ -137,6 +137,11 @@ TEST(Expr, TheBoundsOfIndicesAreProved) {
   EXPECT_TRUE(provablyAtMost(min(kM, kN), max(kM, 3)));
 }
 
+TEST(Expr, AVariableIsBelowItsExtentHoweverInvolvedThatIs) {
+  Expr extent = max(kM + kN - 2, 0) * max(kN - 1, 0) * 2 + ceilDiv(kM, 2) * ceilDiv(kN, 2);
+  EXPECT_TRUE(provablyLess(Expr::variable("row", extent), extent));
+}
+
 Shape randomShape(Random &random) {
   Shape shape(random.between(1, 4));
   std::ranges::generate(shape, [&] { return random.pick<Expr>({1, 2, 12, 64, kM, kN, kN * 2}); });
