@@ -36,7 +36,7 @@ public:
       for (auto function : llvm::to_vector(getOperation().getOps<mlir::func::FuncOp>()))
         stage.run(function, function.getName() == "prepare" ? Target::host() : target);
     } catch (const Error &error) {
-      getOperation().emitError(error.what());
+      mlir::emitError(mlir::UnknownLoc::get(&getContext()), error.what()); // It says where.
       signalPassFailure();
     }
   }

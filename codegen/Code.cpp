@@ -1,5 +1,6 @@
 #include "codegen/Code.h"
 
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 #include <numeric>
@@ -193,6 +194,7 @@ void Code::when(Val condition, Body body, Body otherwise) {
         scope(chosen);
       return;
     }
+    llvm::SaveAndRestore step(active.step, Expr(0));
     llvm::BasicBlock *arms[] = {newBlock(), newBlock()}, *after = newBlock();
     ir.CreateCondBr(taken.ir(), arms[0], arms[1]);
     for (auto [block, arm] : {std::pair(arms[0], onTrue), std::pair(arms[1], onFalse)}) {
@@ -272,6 +274,17 @@ void Code::forLanes(const Expr &extent, int lanes, LoopBody body) {
   when(holds(rest - 1), [&] { onLanes(whole * lanes, rest, lanes, body); });
 }
 
+void Code::loopTransposing(const Expr &begin, const Expr &end, const Expr &extent, LoopBody body) {
+  Expr blocks = floorDiv(end - begin, 4);
+  loop(blocks, [&](const Expr &block) {
+    unrolled(4, [&](const Expr &step) {
+      llvm::SaveAndRestore restore(active.step, name(index(step), 4));
+      body(begin + 4 * block + active.step);
+    });
+  });
+  loop(begin + 4 * blocks, end, extent, body);
+}
+
 Val Code::onlyActive(Val value, Val fill) {
   return active.mask.ir() ? select(active.mask, value, fill) : splat(value, active.count);
 }
@@ -296,7 +309,80 @@ Code::Access Code::access(const Buffer &buffer, const Expr &offset) {
           alignmentAt(buffer, resolved), lanes};
 }
 
+/// Each iteration loads all the 4x4 blocks and picks its own column, and LLVM shares the work. The
+/// shuffles stay within 16 bytes, where x86 has cheap ones.
+std::optional<Val> Code::loadTransposed(const Buffer &buffer, const Expr &offset) {
+  int count = active.count;
+  if (active.step == 0 || active.mask.ir() || count % 4 != 0 || !buffer.isConstant)
+    return std::nullopt;
+  Expr resolved = resolve(offset), first = resolved - active.step;
+  if (first.dependsOn(active.step) || !first.dependsOn(active.lane) ||
+      first.strideOf(active.lane) == 1 || varies(first.substitute(active.lane, 0)))
+    return std::nullopt;
+
+  llvm::SmallVector<llvm::Value *> rows[4];
+  for (int lane = 0; lane < count; ++lane)
+    onLanes(first.substitute(active.lane, lane), 4, 4,
+            [&](const Expr &run) { rows[lane % 4].push_back(load(buffer, run).ir()); });
+  auto shuffle = [&](llvm::Value *a, llvm::Value *b, std::array<int, 4> picks) {
+    llvm::SmallVector<int> mask;
+    for (int lane = 0; lane < count; ++lane)
+      mask.push_back(lane / 4 * 4 + picks[lane % 4]);
+    return ir.CreateShuffleVector(a, b, mask);
+  };
+  auto step =
+      static_cast<int>(llvm::cast<llvm::ConstantInt>(emit(active.step).ir())->getZExtValue());
+  auto interleave = [&](int row) {
+    auto whole = [&](int i) {
+      return count == 4 ? rows[i][0] : llvm::concatenateVectors(ir, rows[i]);
+    };
+    int at = step / 2 * 2;
+    llvm::Value *upper = whole(row);
+    return shuffle(upper, whole(row + 1), {at, count + at, at + 1, count + at + 1});
+  };
+  int at = step % 2 * 2;
+  llvm::Value *upper = interleave(0);
+  return Val(ir, shuffle(upper, interleave(2), {at, at + 1, count + at, count + at + 1}),
+             buffer.dtype);
+}
+
+/// Serves short strides, reversals and repeats, by loading the span that the lanes fall in.
+std::optional<Val> Code::loadShuffled(const Buffer &buffer, const Expr &offset) {
+  Expr resolved = resolve(offset), first = resolved.substitute(active.lane, 0);
+  if (first == resolved || first + active.lane == resolved || varies(first))
+    return std::nullopt;
+  llvm::SmallVector<int> picks;
+  for (int lane = 0; lane < active.count; ++lane) {
+    std::optional<int64_t> distance = (resolved.substitute(active.lane, lane) - first).constant();
+    if (!distance || std::abs(*distance) >= int64_t{kLongestShuffledStride} * active.count)
+      return std::nullopt;
+    picks.push_back(static_cast<int>(*distance));
+  }
+  auto [lowest, highest] = std::ranges::minmax(picks);
+  llvm::SmallVector<int> readers(highest - lowest + 1, active.count);
+  for (auto [lane, pick] : llvm::enumerate(picks)) {
+    pick -= lowest;
+    if (active.mask.ir() && readers[pick] != active.count)
+      return std::nullopt; // Two lanes would have to share one bit of the mask.
+    readers[pick] = static_cast<int>(lane);
+  }
+
+  Val mask = active.mask, span;
+  auto length = static_cast<int>(readers.size());
+  onLanes(first + lowest, length, length, [&](const Expr &position) {
+    if (mask.ir())
+      active.mask = mask.with(ir.CreateShuffleVector(
+          mask.ir(), llvm::Constant::getNullValue(mask.ir()->getType()), readers));
+    span = load(buffer, position);
+  });
+  return span.isVector() ? span.with(ir.CreateShuffleVector(span.ir(), picks)) : span;
+}
+
 Val Code::load(const Buffer &buffer, const Expr &offset) {
+  if (std::optional<Val> column = loadTransposed(buffer, offset))
+    return *column;
+  if (std::optional<Val> shuffled = loadShuffled(buffer, offset))
+    return *shuffled;
   auto [pointer, type, alignment, lanes] = access(buffer, offset);
   llvm::Value *mask = lanes > 1 ? active.mask.ir() : nullptr;
   llvm::Value *zero = llvm::Constant::getNullValue(type);

@@ -26,6 +26,9 @@ struct Buffer {
   bool isConstant = false; ///< Nothing writes to it while the function runs.
 };
 
+/// If the lanes of an access stay close together, a few loads and a shuffle do for a gather.
+inline constexpr int kLongestShuffledStride = 4;
+
 /// A mutable local value.
 class Slot {
 public:
@@ -94,6 +97,9 @@ public:
   void onVector(const Expr &vector, const Expr &extent, int lanes, LoopBody body);
   /// Covers [0, extent) with vectors.
   void forLanes(const Expr &extent, int lanes, LoopBody body);
+  /// `loop`, for use on lanes. A load that is strided across the lanes but contiguous along this
+  /// loop is done for four iterations at once, and transposed in registers.
+  void loopTransposing(const Expr &begin, const Expr &end, const Expr &extent, LoopBody body);
   /// The length of vectors here, or 1.
   int lanes() const { return active.count; }
   /// `value` in the active lanes, and `fill` in the others.
@@ -112,7 +118,8 @@ private:
   struct Lanes {
     Expr lane = 0;
     int count = 1;
-    Val mask; ///< Null if all are active.
+    Val mask;      ///< Null if all are active.
+    Expr step = 0; ///< The iteration among four of `loopTransposing`, if all four come this way.
   };
   struct Definition {
     Expr value;
@@ -130,6 +137,8 @@ private:
   Val emit(const Atom &atom);
   bool varies(const Expr &resolved) const;
   Access access(const Buffer &buffer, const Expr &offset);
+  std::optional<Val> loadTransposed(const Buffer &buffer, const Expr &offset);
+  std::optional<Val> loadShuffled(const Buffer &buffer, const Expr &offset);
   llvm::BasicBlock *newBlock();
 
   llvm::IRBuilder<> ir;

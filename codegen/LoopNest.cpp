@@ -8,6 +8,29 @@ template <typename F> auto everything(F &footprint) {
   return llvm::concat<Item>(footprint.loads, footprint.stores, footprint.conditions);
 }
 
+/// The instructions that it takes to load `lanes` lanes along `loop`.
+double costOfLoad(const Expr &offset, const Expr &loop, double lanes) {
+  if (!offset.dependsOn(loop) || offset.strideOf(loop) == 1)
+    return 1;
+  auto last = static_cast<int64_t>(lanes) - 1;
+  std::optional<int64_t> span =
+      (offset.substitute(loop, last) - offset.substitute(loop, 0)).constant();
+  bool isShuffled = span && std::abs(*span) <= kLongestShuffledStride * last;
+  return isShuffled ? 2 + 2 * static_cast<double>(std::abs(*span)) / lanes : 1.5 * lanes;
+}
+
+/// Whether vectors along `loop` can cover several of its runs at once: each is a small power of
+/// two, and only loads notice them.
+bool spansRuns(const Expr &loop, const Expr &run, const Footprint &footprint) {
+  auto isSmooth = [&](const Expr &expr) {
+    return expr.strideOf(loop) == 1 || !expr.dependsOn(loop);
+  };
+  return (run == 2 || run == 4 || run == 8) && llvm::all_of(footprint.stores, isSmooth) &&
+         llvm::all_of(footprint.conditions, isSmooth) && footprint.stores.back().dependsOn(loop) &&
+         llvm::all_of(footprint.loads,
+                      [&](const Expr &offset) { return costOfLoad(offset, loop, 16) < 8; });
+}
+
 } // namespace
 
 std::optional<Expr> runLength(const Expr &variable, const Footprint &footprint) {
@@ -22,6 +45,12 @@ std::optional<Expr> runLength(const Expr &variable, const Footprint &footprint) 
         shortest = run;
     });
   return shortest;
+}
+
+bool readsTransposed(const Footprint &footprint, const Expr &lanes, const Expr &loop) {
+  return !provablyLess(extentOf(loop), 4) && llvm::any_of(footprint.loads, [&](const Expr &offset) {
+    return offset.dependsOn(lanes) && offset.strideOf(lanes) != 1 && offset.strideOf(loop) == 1;
+  });
 }
 
 LoopNest::LoopNest(const KernelPlan &plan)
@@ -53,7 +82,7 @@ void LoopNest::replace(const Expr &variable, const Expr &value) {
 void LoopNest::split(std::vector<Expr> &loops) {
   for (size_t i = 0; i < loops.size();) {
     std::optional<Expr> run = runLength(loops[i], footprint);
-    if (!run || extentOf(loops[i]) == 0) {
+    if (!run || extentOf(loops[i]) == 0 || spansRuns(loops[i], *run, footprint)) {
       ++i;
       continue;
     }
@@ -92,7 +121,7 @@ Expr LoopNest::bestLaneLoop(int lanes) const {
     double extent = std::max<double>(static_cast<double>(extentOf(loop).estimate()), 1);
     double used = std::min<double>(extent, lanes), perVector = 2;
     for (const Expr &offset : footprint.loads)
-      perVector += !offset.dependsOn(loop) || offset.strideOf(loop) == 1 ? 1 : 1.5 * used;
+      perVector += costOfLoad(offset, loop, used);
     for (const Expr &offset : footprint.stores)
       perVector += !offset.dependsOn(loop) || offset.strideOf(loop) == 1 ? 1 : 2 * used;
     for (const Expr &condition : footprint.conditions)

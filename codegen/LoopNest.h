@@ -37,6 +37,9 @@ private:
 /// a proper divisor of its extent.
 std::optional<Expr> runLength(const Expr &variable, const Footprint &footprint);
 
+/// Whether some load is strided along `lanes` and contiguous along `loop`.
+bool readsTransposed(const Footprint &footprint, const Expr &lanes, const Expr &loop);
+
 /// Runs `body` at every value of `loops`, with the last on `lanes` lanes if that is more than 1.
 /// Short loops are unrolled, up to `unrolling` copies of the body in all.
 void emitLoops(Code &code, ArrayRef<Expr> loops, int lanes, int64_t unrolling, Code::Body body);

@@ -283,6 +283,18 @@ double repeatsOf(mlir::OpOperand &operand, const Target &target) {
   return std::ceil(static_cast<double>(across.estimate()) / tile);
 }
 
+/// An epilogue has its lanes along the last axis. If a result does not, a transposing kernel would
+/// store it faster.
+double costOfScatteredStores(const KernelPlan &plan) {
+  constexpr double kCostOfOne = 8;
+  const Expr &lanes = plan.point.back();
+  auto isScattered = [&](const Expr &offset) {
+    return !lanes.constant() && offset.substitute(lanes, 1) - offset.substitute(lanes, 0) != 1;
+  };
+  return kCostOfOne * estimateCount(extentsOf(plan.point)) *
+         static_cast<double>(llvm::count_if(plan.footprint.stores, isScattered));
+}
+
 /// Finds the costly elements that more than one pass over a row needs.
 class ReuseFinder {
 public:
@@ -402,6 +414,8 @@ std::variant<KernelPlan, Refusal> planKernel(ArrayRef<Operation *> ops, mlir::Va
   if (tracer.refusal)
     return Refusal{tracer.refusal};
   tracer.addUpWork();
+  if (target.device == Device::Cpu && plan.hero && plan.hero->hasTrait<Contraction>())
+    plan.repeatedWork += costOfScatteredStores(plan);
   return plan;
 }
 

@@ -78,7 +78,8 @@ struct KernelPlan {
 
   /// Everything but the hero's operands, unless that is a scan.
   Footprint footprint;
-  /// Operations on single elements, roughly: all of them, and those that are done more than once.
+  /// Operations on single elements, roughly: all of them, and those that separate kernels would not
+  /// do.
   double work = 0, repeatedWork = 0;
 
   bool isPerRow(const Element &element) const;
@@ -89,7 +90,7 @@ struct Refusal {
   const char *reason;
 };
 
-/// Plans `ops`, which are in program order and include the views and splats that they read.
+/// Plans `ops`, which follow their operands and include the views and splats that they read.
 std::variant<KernelPlan, Refusal> planKernel(ArrayRef<Operation *> ops, mlir::ValueRange outputs,
                                              const Target &target);
 KernelPlan planKernel(KernelOp kernel, const Target &target);

@@ -93,8 +93,10 @@ std::string describe(mlir::Location loc) {
 void throwOnFailure(mlir::MLIRContext *context, llvm::function_ref<mlir::LogicalResult()> action) {
   std::string first;
   mlir::ScopedDiagnosticHandler handler(context, [&](mlir::Diagnostic &diagnostic) {
-    if (first.empty() && diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error)
-      first = fmt::format("{}: {}", describe(diagnostic.getLocation()), diagnostic.str());
+    if (!first.empty() || diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error)
+      return;
+    mlir::Location loc = diagnostic.getLocation();
+    first = (isa<mlir::UnknownLoc>(loc) ? "" : describe(loc) + ": ") + diagnostic.str();
   });
   if (failed(action()))
     throw Error("{}", first);

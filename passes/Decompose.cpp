@@ -117,7 +117,10 @@ private:
         .Case([&](SoftmaxOp op) { return softmax(widened(operand(0)), op.getAxis()); })
         .Case([&](NormOp op) { return norm(widened(operand(0)), op); })
         .Case([&](GeluOp op) { return gelu(widened(operand(0)), op.getApproximate()); })
-        .Case([&](ConvOp op) { return decomposeConv(builder, op); })
+        .Case([&](ConvOp op) {
+          Value phased = convolveByPhase(builder, op);
+          return phased ? phased : decomposeConv(builder, op);
+        })
         .Case([&](MatmulOp op) { return writeOutMatmul(op); })
         .Case([&](AttentionOp op) {
           return emitsWhole(op, target) ? Value() : attention(operand(0), op);

@@ -7,13 +7,22 @@ namespace plait {
 /// The weight of x^3 in the tanh form of GELU.
 inline constexpr double kGeluCubic = 0.044715;
 
-/// Whether each of several groups has one input channel, which leaves no matrix product to do.
-inline bool isDepthwise(ConvOp conv) {
-  return conv.getGroups() > 1 && shapeOf(conv.getWeights())[1] == 1;
+/// Whether there are several groups, each too thin to be worth a matrix product: depthwise ones,
+/// above all.
+inline bool hasThinGroups(ConvOp conv) {
+  constexpr int64_t kThin = 4;
+  const Shape &weights = shapeOf(conv.getWeights());
+  return conv.getGroups() > 1 &&
+         (weights[1] == 1 ||
+          provablyAtMost(max(weights[1] * conv.getGroups(), weights[0]), kThin * conv.getGroups()));
 }
 
 /// Writes `conv` out in channels-last form, between two permutes.
 Value decomposeConv(mlir::ImplicitLocOpBuilder &builder, ConvOp conv);
+
+/// If `conv` reads an image that is spread out with zeros, as a transposed convolution does: a
+/// convolution of the image itself that gives the same. Otherwise null.
+Value convolveByPhase(mlir::ImplicitLocOpBuilder &builder, ConvOp conv);
 
 /// Multiplies two tensors of one shape and sums along `axes`, in the accumulator type.
 Formula sumOfProducts(Formula lhs, Formula rhs, ArrayRef<int64_t> axes);

@@ -23,18 +23,18 @@ Formula windowsOf(Formula input, ConvOp conv) {
       .permute(joined<int64_t>({axesFrom(0, space + 1), axesFrom(space + 2, space), {space + 1}}));
 }
 
-/// Scales each channel's windows by that channel's weights, [window.., 1, O].
-Formula convolveDepthwise(Formula windows, Formula weights) {
-  int64_t space = weights.rank() - 2;
+/// Scales the windows of each output's group by its weights, [window.., C / groups, O].
+Formula convolveByChannel(Formula windows, Formula weights, int64_t groups) {
+  int64_t space = weights.rank() - 2, last = windows.rank();
   ArrayRef<Expr> outer = ArrayRef(windows.shape()).drop_back();
-  Expr channels = windows.shape().back(), outputs = weights.shape().back();
-  Shape shape = joined<Expr>({outer, outputs});
-  if (outputs != channels)
-    windows = windows.insertAxis(windows.rank())
-                  .broadcast(joined<Expr>({windows.shape(), floorDiv(outputs, channels)}))
-                  .reshape(shape);
-  weights = weights.reshape(joined<Expr>({Shape(space + 1, 1), outer.take_back(space), outputs}));
-  return sumOfProducts(windows, weights.broadcast(shape), axesFrom(space + 1, space));
+  Expr channels = weights.shape()[space], outputs = weights.shape().back();
+  Shape shape = joined<Expr>({outer, {channels, outputs}});
+  windows = windows.reshape(joined<Expr>({outer, {groups, channels, 1}}))
+                .permute(joined<int64_t>({axesFrom(0, last - 1), {last, last - 1, last + 1}}))
+                .broadcast(joined<Expr>({outer, {channels, groups, floorDiv(outputs, groups)}}))
+                .reshape(shape);
+  weights = weights.reshape(joined<Expr>({Shape(space + 1, 1), weights.shape()}));
+  return sumOfProducts(windows, weights.broadcast(shape), axesFrom(space + 1, space + 1));
 }
 
 /// Multiplies the matrix of windows by the weights, [window.., C / groups, O], group by group.
@@ -58,8 +58,8 @@ Value decomposeConv(mlir::ImplicitLocOpBuilder &builder, ConvOp conv) {
   Formula windows = windowsOf({builder, conv.getInput()}, conv);
   Formula weights =
       Formula(builder, conv.getWeights()).permute(joined<int64_t>({axesFrom(2, space), {1, 0}}));
-  Formula result = isDepthwise(conv)
-                       ? convolveDepthwise(windows, weights).cast(conv.getDtype())
+  Formula result = hasThinGroups(conv)
+                       ? convolveByChannel(windows, weights, conv.getGroups()).cast(conv.getDtype())
                        : convolveByMatmul(windows, weights, conv.getGroups(), conv.getDtype());
   std::vector<int64_t> channelsFirst = joined<int64_t>({{0, space + 1}, axesFrom(1, space)});
   return result.reshape(permuted(shapeOf(conv), inverted(channelsFirst))).permute(channelsFirst);

@@ -135,7 +135,6 @@ private:
   }
 
   void outline() {
-    // Groups are described first, since new ops would upset the block's order.
     std::vector<FusionGraph::Group> groups;
     for (int group : partition.schedule()) {
       FusionGraph::Group described = graph.describe(partition.membersOf(group));

@@ -67,16 +67,20 @@ bool FusionGraph::isCopied(Operation *op) const {
 }
 
 FusionGraph::Group FusionGraph::describe(ArrayRef<int> members) const {
+  // A copied op comes just before its first user, so that equal kernels are written alike.
   llvm::SetVector<Operation *> inside;
-  for (int node : members)
-    inside.insert(ops[node]);
-  for (size_t next = 0; next < inside.size(); ++next)
-    for (Value operand : inside[next]->getOperands())
-      if (isCopied(operand.getDefiningOp()))
-        inside.insert(operand.getDefiningOp());
+  std::function<void(Operation *)> add = [&](Operation *op) {
+    for (Value operand : op->getOperands())
+      if (Operation *source = operand.getDefiningOp(); isCopied(source) && !inside.contains(source))
+        add(source);
+    inside.insert(op);
+  };
+  SmallVector<int> inOrder(members);
+  llvm::sort(inOrder);
+  for (int node : inOrder)
+    add(ops[node]);
 
   Group group{{inside.begin(), inside.end()}, {}, {}};
-  llvm::sort(group.ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
   llvm::SetVector<Value> inputs;
   llvm::SmallDenseSet<int, 16> isMember(members.begin(), members.end());
   auto isReadOutside = [&](Value value) {

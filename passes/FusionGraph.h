@@ -16,7 +16,7 @@ public:
 
   /// What a kernel made of some nodes holds.
   struct Group {
-    std::vector<Operation *> ops; ///< In program order, views and splats included.
+    std::vector<Operation *> ops; ///< Each after its operands, views and splats included.
     SmallVector<Value> inputs, outputs;
   };
   Group describe(ArrayRef<int> members) const;

@@ -47,7 +47,7 @@ private:
 /// rotary embeddings use one on positions, which halves cannot hold.
 bool gainsFromRounding(Operation *op) {
   if (auto conv = dyn_cast<ConvOp>(op))
-    return !isDepthwise(conv);
+    return !hasThinGroups(conv);
   if (auto matmul = dyn_cast<MatmulOp>(op))
     return typeOf(matmul.getLhs()).getSize(-1) != 1;
   return op->hasTrait<Contraction>();

@@ -16,8 +16,10 @@ bool hasTooFewRows(ReduceOp op, const Target &target) {
   int64_t wanted = target.device == Device::Cuda ? target.multiprocessors : 16;
   if (!keepsLastAxis && elements < rows * (kLeastElements / 2))
     return false; // A norm or softmax is better off in one kernel.
+  // A CPU also walks down the columns of a matrix slowly, once that outgrows its cache.
+  bool leavesCache = keepsLastAxis && target.device == Device::Cpu && elements > target.l2Bytes;
   return elements >= kLeastElements && elements >= rows * kLeastLength &&
-         rows < wanted * (keepsLastAxis ? kLanes : 1);
+         (leavesCache || rows < wanted * (keepsLastAxis ? kLanes : 1));
 }
 
 /// The number of equal parts, near the square root, to cut an axis into.

@@ -54,7 +54,8 @@ private:
 
   void emitTile(const Expr &begin, const Expr &end) {
     stageRows(kernel, query, {begin, end, 0, 1, depth, depth}, stagedQueries);
-    code.loop(keyPanels, [&](const Expr &panel) {
+    live = countLiveKeys(begin, end);
+    code.loop(0, ceilDiv(live, tile.columns()), keyPanels, [&](const Expr &panel) {
       TileProduct product;
       product.lhsRow = [&](int row) { return advance(code, stagedQueries, depth * row); };
       product.panel = keyPanel(panel);
@@ -72,7 +73,7 @@ private:
       TileProduct product;
       product.lhsRow = [&](int row) { return advance(code, scores, stride * row); };
       product.panel = valuePanel(panel);
-      product.runLength = keys;
+      product.runLength = live;
       product.result = sums;
       product.resultStride = tile.columns();
       product.emit(code, tile, tiles, end - begin);
@@ -80,6 +81,42 @@ private:
         return code.load(sums, row * tile.columns() + column) * code.load(scales, row);
       });
     });
+  }
+
+  Element scoreOperand(Value operand) const {
+    Element element{operand, batch};
+    element.index.insert(element.index.end(), {query.row, key.column});
+    return element;
+  }
+
+  /// Runs `body` on vector number `vector` of the keys.
+  void onKeys(const Expr &vector, Code::LoopBody body) {
+    code.onVector(vector, keys, softmaxLanes(), [&](const Expr &column) {
+      code.define(key.column, column);
+      body(column);
+    });
+  }
+
+  /// The number of keys, less the vectors at the end that the mask sets to -inf for all these
+  /// queries, as a causal one does. The first vector stays, to give a row of -inf its NaN.
+  Expr countLiveKeys(const Expr &begin, const Expr &end) {
+    Expr vectors = ceilDiv(keys, softmaxLanes());
+    Slot count(code.index(vectors)), isLive(code.constant(DType::Bool, false));
+    auto look = [&](const Expr &) {
+      code.loop(begin, end, tiles.rows, [&](const Expr &row) {
+        code.define(query.row, row);
+        Val added =
+            select(kernel.evaluator.evaluate(scoreOperand(op.getKeep())),
+                   widen(kernel.evaluator.evaluate(scoreOperand(op.getBias()))), op.getFill());
+        isLive.set(isLive.get() | any(code.onlyActive(~equal(added, -INFINITY), false)));
+      });
+    };
+    code.loopWhile([&] { return (count.get() > 1) & ~isLive.get(); },
+                   [&] {
+                     onKeys(code.name(count.get() - 1, vectors), look);
+                     count.set(select(isLive.get(), count.get(), count.get() - 1));
+                   });
+    return code.name(min(count.get() * softmaxLanes(), code.index(keys)), keys + 1);
   }
 
   int softmaxLanes() const { return tile.lanes * (tile.vectors % 2 == 0 ? 2 : 1); }
@@ -90,18 +127,17 @@ private:
     int lanes = softmaxLanes();
     Val lowest = code.constant(DType::F32, -INFINITY);
     Slot peak(splat(lowest, lanes));
-    Index index = batch;
-    index.insert(index.end(), {query.row, key.column});
     code.define(query.row, row);
-    code.forLanes(keys, lanes, [&](const Expr &column) {
-      code.define(key.column, column);
-      Val score = fma(code.load(scores, inTile * stride + column), op.getScale(),
-                      widen(kernel.evaluator.evaluate({op.getBias(), index})));
-      score = select(kernel.evaluator.evaluate({op.getKeep(), index}), score, op.getFill());
-      score = padLanes(code.onlyActive(score, lowest), lanes, lowest);
-      peak.set(select(peak.get() > score, peak.get(), score)); // A NaN shows in the sum anyway.
-      code.onLanes(inTile * stride + floorDiv(column, lanes) * lanes, lanes, lanes,
-                   [&](const Expr &offset) { code.store(scores, offset, score); });
+    code.loop(0, ceilDiv(live, lanes), ceilDiv(keys, lanes), [&](const Expr &vector) {
+      onKeys(vector, [&](const Expr &column) {
+        Val score = fma(code.load(scores, inTile * stride + column), op.getScale(),
+                        widen(kernel.evaluator.evaluate(scoreOperand(op.getBias()))));
+        score = select(kernel.evaluator.evaluate(scoreOperand(op.getKeep())), score, op.getFill());
+        score = padLanes(code.onlyActive(score, lowest), lanes, lowest);
+        peak.set(select(peak.get() > score, peak.get(), score)); // A NaN shows in the sum anyway.
+        code.onLanes(inTile * stride + vector * lanes, lanes, lanes,
+                     [&](const Expr &offset) { code.store(scores, offset, score); });
+      });
     });
     code.store(scales, inTile, combineLanes(Combiner::Max, peak.get()));
   }
@@ -112,7 +148,7 @@ private:
     Val peak = code.load(scales, row), zero = code.constant(DType::F32, 0);
     Slot sum(splat(zero, lanes));
     auto forScores = [&](Code::LoopBody body) {
-      code.loop(ceilDiv(keys, lanes), [&](const Expr &vector) {
+      code.loop(ceilDiv(live, lanes), [&](const Expr &vector) {
         code.onLanes(row * stride + vector * lanes, lanes, lanes, body);
       });
     };
@@ -141,6 +177,7 @@ private:
   RowTiles tiles;
   Expr keyPanels, valuePanels;
   Expr stride; // Between rows of scores.
+  Expr live;   // The keys that matter to the current tile.
   Buffer stagedKeys, stagedValues, stagedQueries, scores, scales, sums;
 };
 

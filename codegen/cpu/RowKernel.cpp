@@ -18,6 +18,13 @@ public:
     std::erase(isAlongRow ? inner : outer, laneLoop);
     if (isAlongRow)
       inner.push_back(laneLoop);
+    auto isCross = [&](const Expr &loop) {
+      return readsTransposed(nest.footprint, laneLoop, loop);
+    };
+    if (auto cross = llvm::find_if(outer, isCross); cross != outer.end() && inner.empty()) {
+      crossLoop = *cross;
+      *cross = strip = Expr::variable("strip", ceilDiv(extentOf(crossLoop), kStrip));
+    }
     lanes = chooseLanes();
   }
 
@@ -53,6 +60,7 @@ public:
   }
 
 private:
+  static constexpr int64_t kStrip = 16; // Of a transposition: a cache line of f32.
   static constexpr int64_t kEnoughUnits = 48;
   static constexpr int64_t kPointsInUnit = 1024;
   static constexpr int64_t kLargestUnrolledWindow = 25;
@@ -70,7 +78,8 @@ private:
   int chooseLanes() const {
     constexpr double kLightWork = 12;
     std::optional<int64_t> extent = extentOf(laneLoop).constant();
-    int widest = kernel.nativeLanes() * (extent && workPerPoint() <= kLightWork ? 4 : 2);
+    int widest =
+        kernel.nativeLanes() * (extent && crossLoop == 0 && workPerPoint() <= kLightWork ? 4 : 2);
     if (!extent)
       return widest;
     while (widest > kernel.nativeLanes() && *extent % widest != 0 && *extent < int64_t{4} * widest)
@@ -95,38 +104,50 @@ private:
 
   /// Emits the vectors in [begin, end) of the lane loop.
   void emitAcrossRows(const Expr &begin, const Expr &end) {
-    auto emitVectors = [&](int64_t unrolling) {
-      code.loop(begin, end, ceilDiv(extentOf(laneLoop), lanes), [&](const Expr &vector) {
-        code.onVector(vector, extentOf(laneLoop), lanes, [&](const Expr &position) {
-          code.define(laneLoop, position);
-          RowSchedule schedule;
-          schedule.sweep = [&](Code::Body body) { emitLoops(code, inner, 1, unrolling, body); };
-          schedule.lanes = code.lanes();
-          schedule.steps = rowLength();
-          emitRow(kernel.evaluator, plan, schedule);
+    code.loop(begin, end, ceilDiv(extentOf(laneLoop), lanes), [&](const Expr &vector) {
+      code.onVector(vector, extentOf(laneLoop), lanes, [&](const Expr &position) {
+        code.define(laneLoop, position);
+        if (crossLoop == 0) {
+          emitWindows();
+          return;
+        }
+        Expr first = strip * kStrip, extent = extentOf(crossLoop);
+        code.loopTransposing(first, min(first + kStrip, extent), extent, [&](const Expr &step) {
+          code.define(crossLoop, step);
+          emitInLanes(1);
         });
       });
-    };
+    });
+  }
 
-    // Most windows lie clear of the padding, and get a copy of the loop that tests nothing.
+  /// Most windows lie clear of the padding, and get a copy of the code that tests nothing.
+  void emitWindows() {
     std::vector<Expr> assumed;
     Val isClear = code.constant(DType::Bool, true);
     for (const Expr &condition : plan.footprint.conditions)
       if (std::optional<Expr> least = leastOverWindow(condition)) {
         assumed.push_back(condition);
-        isClear = code.holds(*least) & isClear;
+        isClear = ~any(~code.holds(*least)) & isClear;
       }
-    int64_t unrolling = plan.reductions.size() == 1 ? kLargestUnrolledWindow : 1;
     code.when(
         isClear,
         [&] {
           kernel.evaluator.assume(assumed);
-          emitVectors(unrolling);
+          emitInLanes(plan.reductions.size() == 1 ? kLargestUnrolledWindow : 1);
         },
-        [&] { emitVectors(1); });
+        [&] { emitInLanes(1); });
   }
 
-  /// The least value of a condition within a row, if that is known outside the lane loop.
+  /// Emits one row in each lane.
+  void emitInLanes(int64_t unrolling) {
+    RowSchedule schedule;
+    schedule.sweep = [&](Code::Body body) { emitLoops(code, inner, 1, unrolling, body); };
+    schedule.lanes = code.lanes();
+    schedule.steps = rowLength();
+    emitRow(kernel.evaluator, plan, schedule);
+  }
+
+  /// The least value of a condition within a row, if it varies there and that can be worked out.
   std::optional<Expr> leastOverWindow(Expr condition) const {
     bool isInWindow = false, isKnown = true;
     for (const Expr &variable : plan.inner) {
@@ -139,9 +160,7 @@ private:
     condition.forEachAtom([&](const AtomRef &atom) {
       isKnown &= atom->kind != Atom::Kind::Variable || llvm::is_contained(plan.outer, Expr(atom));
     });
-    if (!isInWindow || !isKnown || code.resolve(condition).dependsOn(laneLoop))
-      return std::nullopt;
-    return condition;
+    return isInWindow && isKnown ? std::optional(condition) : std::nullopt;
   }
 
   CpuKernel &kernel;
@@ -149,6 +168,7 @@ private:
   const KernelPlan &plan;
   LoopNest nest;
   Expr laneLoop;
+  Expr crossLoop, strip; // If a load is transposed: its contiguous loop, which runs in strips.
   std::vector<Expr> outer, inner; // The lane loop is the last of `inner`, or in neither.
   bool isAlongRow;
   int lanes;

@@ -1,5 +1,7 @@
 #include "codegen/cpu/Tiles.h"
 
+#include "codegen/LoopNest.h"
+
 namespace plait {
 namespace {
 
@@ -77,6 +79,24 @@ void emitMicrokernel(Code &code, const TileProduct &product, const RegisterTile 
   });
 }
 
+/// Whether memory holds the matrix's columns, and not its rows, in one piece.
+bool isTransposed(const Matrix &matrix) {
+  return readsTransposed(footprintOf(matrix.element), matrix.column, matrix.row);
+}
+
+/// A loop that defines the matrix's row.
+void forRows(Code &code, const Matrix &matrix, const Expr &begin, const Expr &end,
+             Code::LoopBody body) {
+  auto atRow = [&](const Expr &position) {
+    code.define(matrix.row, position);
+    body(position);
+  };
+  if (isTransposed(matrix))
+    code.loopTransposing(begin, end, extentOf(matrix.row), atRow);
+  else
+    code.loop(begin, end, extentOf(matrix.row), atRow);
+}
+
 } // namespace
 
 Buffer advance(Code &code, const Buffer &buffer, const Expr &offset) {
@@ -102,24 +122,32 @@ void TileProduct::emit(Code &code, const RegisterTile &tile, const RowTiles &til
 void stageRows(CpuKernel &kernel, const Matrix &matrix, const RowBlock &block,
                const Buffer &staged) {
   Code &code = kernel.code;
+  bool transposes = isTransposed(matrix);
   // A vector must not straddle two runs, or two pixels of a padded image.
-  int lanes = 4 * kernel.nativeLanes();
+  int lanes = (transposes ? 1 : 4) * kernel.nativeLanes();
   while (lanes > kernel.nativeLanes() && mod(block.runLength, lanes) != 0)
     lanes /= 2;
-  Expr columns = extentOf(matrix.column);
-  code.loop(block.begin, block.end, extentOf(matrix.row), [&](const Expr &row) {
-    code.define(matrix.row, row);
-    Buffer target = advance(code, staged, (row - block.begin) * block.stride);
-    code.loop(block.firstRun, block.firstRun + block.runs, ceilDiv(columns, block.runLength),
-              [&](const Expr &run) {
-                Expr start = run * block.runLength;
-                code.forLanes(min(block.runLength, columns - start), lanes, [&](const Expr &i) {
-                  code.define(matrix.column, start + i);
-                  code.store(target, (run - block.firstRun) * block.runLength + i,
-                             widen(kernel.evaluator.evaluate(matrix.element)));
-                });
-              });
-  });
+  auto forColumns = [&](Code::LoopBody body) {
+    Expr columns = extentOf(matrix.column), runs = ceilDiv(columns, block.runLength);
+    code.loop(block.firstRun, block.firstRun + block.runs, runs, [&](const Expr &run) {
+      Expr start = run * block.runLength;
+      code.forLanes(min(block.runLength, columns - start), lanes, [&](const Expr &i) {
+        code.define(matrix.column, start + i);
+        body((run - block.firstRun) * block.runLength + i);
+      });
+    });
+  };
+  auto copy = [&](const Expr &row, const Expr &column) {
+    code.store(staged, (row - block.begin) * block.stride + column,
+               widen(kernel.evaluator.evaluate(matrix.element)));
+  };
+  if (transposes)
+    forColumns([&](const Expr &column) {
+      forRows(code, matrix, block.begin, block.end, [&](const Expr &row) { copy(row, column); });
+    });
+  else
+    forRows(code, matrix, block.begin, block.end,
+            [&](const Expr &row) { forColumns([&](const Expr &column) { copy(row, column); }); });
 }
 
 void stagePanel(CpuKernel &kernel, const Matrix &matrix, const RegisterTile &tile,
@@ -128,8 +156,7 @@ void stagePanel(CpuKernel &kernel, const Matrix &matrix, const RegisterTile &til
   int width = tile.columns();
   code.onVector(panel, extentOf(matrix.column), width, [&](const Expr &column) {
     code.define(matrix.column, column);
-    code.loop(first, first + count, extentOf(matrix.row), [&](const Expr &row) {
-      code.define(matrix.row, row);
+    forRows(code, matrix, first, first + count, [&](const Expr &row) {
       // Columns past the edge are zeros, since stale bits could be denormals, which are slow.
       Val elements =
           padLanes(code.onlyActive(widen(kernel.evaluator.evaluate(matrix.element)), 0), width, 0);
