@@ -2,6 +2,7 @@
 
 #include "api/Pipeline.h"
 #include "ir/Dialect.h"
+#include "ir/reference/Interpreter.h"
 #include "runtime/Files.h"
 #include "runtime/Model.h"
 
@@ -100,6 +101,11 @@ Executable compile(Program program, const Target &target, const CompileOptions &
                                          dumper.observer(""), options.backend);
   executable.opCount = opCount;
   return executable;
+}
+
+std::vector<Tensor> interpret(Program program, std::span<const Tensor> inputs) {
+  differentiate(program.main(), {});
+  return interpret(program.main(), program.parameters, inputs);
 }
 
 } // namespace plait

@@ -26,4 +26,7 @@ struct CompileOptions {
 
 Executable compile(Program program, const Target &target, const CompileOptions &options = {});
 
+/// Runs a program without compiling it, slowly, as the reference interpreter defines its ops.
+std::vector<Tensor> interpret(Program program, std::span<const Tensor> inputs);
+
 } // namespace plait

@@ -6,6 +6,7 @@ namespace plait {
 namespace {
 
 constexpr Stage kPipeline[] = {
+    {"differentiate", differentiate},
     {"infer-types", inferTypes},
     {"simplify", simplify},
     {"cse", eliminateCommonSubexpressions}, // Patterns need a shared value to be one node.

@@ -40,28 +40,20 @@ bool emitsWhole(MatmulOp matmul, bool rhsIsWeights, const Target &target) {
          rhs.getSize(-1) != 1 && (suitsFewRows || !hasFewRows(matmul.getLhs()));
 }
 
-Formula widened(Formula x) { return x.cast(accumulatorOf(x.dtype())); }
-
-Formula mean(Formula x, ArrayRef<int64_t> axes) {
-  return x.reduce(Combiner::Add, axes) / x.scalar(product(permuted(x.shape(), axes)));
-}
-
 Formula softmax(Formula x, int64_t axis) {
   Formula powers = (x - x.reduce(Combiner::Max, axis)).apply<ExpOp>();
   return powers * powers.reduce(Combiner::Add, axis).reciprocal();
 }
 
 Formula norm(Formula x, NormOp op) {
-  Formula y = op.getCentered() ? x - mean(x, op.getAxes()) : x;
-  return y * (mean(y * y, op.getAxes()) + op.getEpsilon()).apply<SqrtOp>().reciprocal();
+  auto [y, scale] = normFactors(x, op);
+  return y * scale;
 }
 
 Formula gelu(Formula x, bool approximate) {
   if (!approximate)
     return x * 0.5 * ((x * (1 / std::numbers::sqrt2)).apply<ErfOp>() + 1);
-  // (1 + tanh(u)) / 2 is logistic(2u), where u is sqrt(2 / pi) * (x + 0.044715 x^3).
-  double slope = 2 * std::sqrt(2 / std::numbers::pi);
-  return x * (x * (x * x * (slope * kGeluCubic) + slope)).apply<LogisticOp>();
+  return x * geluGate(x);
 }
 
 Formula matmul(Formula lhs, Formula rhs) {
@@ -72,18 +64,7 @@ Formula matmul(Formula lhs, Formula rhs) {
 }
 
 Formula attention(Formula query, AttentionOp op) {
-  Formula key = query.with(op.getKey()), bias = query.with(op.getBias());
-  Formula scores = query.apply<MatmulOp>(key.swapLastAxes(), accumulatorOf(op.getDtype()));
-  if (op.getScale() != 1)
-    scores = scores * op.getScale();
-  if (std::optional<double> splat = matchSplat(bias); splat != 0 || !std::signbit(*splat))
-    scores = scores + widened(bias);
-  if (matchSplat(op.getKeep()) != 1)
-    scores = scores.where(op.getKeep(), op.getFill());
-  // Rounding is how a large bias swallows the scores of a masked row.
-  Formula weights = softmax(widened(scores.cast(op.getDtype())), scores.rank() - 1);
-  if (op.getZeroNans())
-    weights = weights.where(weights.isNumber(), 0);
+  Formula weights = attentionWeights(query.getBuilder(), op);
   return weights.cast(query.dtype()).apply<MatmulOp>(op.getValue(), op.getDtype());
 }
 
@@ -114,9 +95,9 @@ private:
   Value writeOut(Operation *op) {
     auto operand = [&](unsigned number) { return Formula(builder, op->getOperand(number)); };
     return llvm::TypeSwitch<Operation *, Value>(op)
-        .Case([&](SoftmaxOp op) { return softmax(widened(operand(0)), op.getAxis()); })
-        .Case([&](NormOp op) { return norm(widened(operand(0)), op); })
-        .Case([&](GeluOp op) { return gelu(widened(operand(0)), op.getApproximate()); })
+        .Case([&](SoftmaxOp op) { return softmax(operand(0).widened(), op.getAxis()); })
+        .Case([&](NormOp op) { return norm(operand(0).widened(), op); })
+        .Case([&](GeluOp op) { return gelu(operand(0).widened(), op.getApproximate()); })
         .Case([&](ConvOp op) {
           Value phased = convolveByPhase(builder, op);
           return phased ? phased : decomposeConv(builder, op);
@@ -145,9 +126,32 @@ private:
 
 } // namespace
 
+Formula geluGate(Formula x) {
+  return (x * (x * x * (kGeluSlope * kGeluCubic) + kGeluSlope)).apply<LogisticOp>();
+}
+
+std::pair<Formula, Formula> normFactors(Formula x, NormOp op) {
+  Formula y = op.getCentered() ? x - x.mean(op.getAxes()) : x;
+  return {y, ((y * y).mean(op.getAxes()) + op.getEpsilon()).apply<SqrtOp>().reciprocal()};
+}
+
+Formula attentionWeights(mlir::ImplicitLocOpBuilder &builder, AttentionOp op) {
+  Formula query(builder, op.getQuery()), key(builder, op.getKey()), bias(builder, op.getBias());
+  Formula scores = query.apply<MatmulOp>(key.swapLastAxes(), accumulatorOf(op.getDtype()));
+  if (op.getScale() != 1)
+    scores = scores * op.getScale();
+  if (std::optional<double> splat = matchSplat(bias); splat != 0 || !std::signbit(*splat))
+    scores = scores + bias.widened();
+  if (matchSplat(op.getKeep()) != 1)
+    scores = scores.where(op.getKeep(), op.getFill());
+  // Rounding is how a large bias swallows the scores of a masked row.
+  Formula weights = scores.cast(op.getDtype()).widened().apply<SoftmaxOp>(scores.rank() - 1);
+  return op.getZeroNans() ? weights.where(weights.isNumber(), 0) : weights;
+}
+
 Formula sumOfProducts(Formula lhs, Formula rhs, ArrayRef<int64_t> axes) {
-  Formula wide = widened(lhs);
-  return (wide * widened(rhs)).reduce(Combiner::Add, axes);
+  Formula wide = lhs.widened();
+  return (wide * rhs.widened()).reduce(Combiner::Add, axes);
 }
 
 void decompose(mlir::func::FuncOp function, const Target &target) {

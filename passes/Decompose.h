@@ -2,10 +2,23 @@
 
 #include "passes/Formula.h"
 
+#include <numbers>
+
 namespace plait {
 
 /// The weight of x^3 in the tanh form of GELU.
 inline constexpr double kGeluCubic = 0.044715;
+/// (1 + tanh(u)) / 2 is logistic(2u), where 2u is this times x + 0.044715 x^3.
+inline constexpr double kGeluSlope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+
+/// What the tanh form of GELU multiplies `x` by.
+Formula geluGate(Formula x);
+
+/// A norm is the product of these two: `x` or its difference from the mean, and a scale.
+std::pair<Formula, Formula> normFactors(Formula x, NormOp op);
+
+/// What an attention weighs its values with, in the accumulator type.
+Formula attentionWeights(mlir::ImplicitLocOpBuilder &builder, AttentionOp op);
 
 /// Whether there are several groups, each too thin to be worth a matrix product: depthwise ones,
 /// above all.

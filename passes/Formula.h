@@ -27,6 +27,8 @@ public:
   int64_t rank() const { return typeOf(*this).getRank(); }
   DType dtype() const { return dtypeOf(*this); }
 
+  mlir::ImplicitLocOpBuilder &getBuilder() const { return *builder; }
+
   /// Any op that takes this value as its first operand.
   template <typename Op, typename... Args> Formula apply(Args &&...args) const {
     return with(Op::create(*builder, Value(*this), std::forward<Args>(args)...));
@@ -42,28 +44,43 @@ public:
   Formula scalar(const Expr &size) const;
 
   Formula cast(DType dtype) const;
+  /// Halves become f32.
+  Formula widened() const { return cast(accumulatorOf(dtype())); }
   Formula reshape(const Shape &shape) const;
   Formula insertAxis(int64_t axis) const;
   Formula broadcast(const Shape &shape) const;
   /// A reshape, if only axes of size 1 move.
   Formula permute(ArrayRef<int64_t> order) const;
   Formula swapLastAxes() const;
+  Formula sliceAxis(int64_t axis, const Expr &start, const Expr &count, int64_t step = 1) const;
+  Formula flip(int64_t axis) const;
+  Formula pad(const Shape &low, const Shape &high, ArrayRef<int64_t> gaps, double fill = 0) const;
+  Formula padAxis(int64_t axis, const Expr &low, const Expr &high, int64_t gap = 0,
+                  double fill = 0) const;
   Formula reduce(Combiner combiner, ArrayRef<int64_t> axes) const;
+  Formula sum(ArrayRef<int64_t> axes) const;
+  Formula mean(ArrayRef<int64_t> axes) const;
 
   // The right operand is broadcast to the shape of the left one.
   Formula operator+(Value rhs) const { return apply<AddOp>(with(rhs).broadcast(shape())); }
   Formula operator-(Value rhs) const { return apply<SubOp>(with(rhs).broadcast(shape())); }
   Formula operator*(Value rhs) const { return apply<MulOp>(with(rhs).broadcast(shape())); }
   Formula operator/(Value rhs) const { return apply<DivOp>(with(rhs).broadcast(shape())); }
+  Formula equals(Value rhs) const { return compare(Predicate::Eq, rhs); }
+  Formula less(Value rhs) const { return compare(Predicate::Lt, rhs); }
+  Formula operator-() const { return apply<NegOp>(); }
   Formula operator+(double rhs) const { return *this + filled(rhs); }
   Formula operator*(double rhs) const { return *this * filled(rhs); }
   Formula reciprocal() const { return filled(1) / *this; }
 
   /// This value where `condition` holds, and `otherwise` elsewhere.
   Formula where(Value condition, double otherwise) const;
-  Formula isNumber() const;
+  Formula select(Value onTrue, Value onFalse) const { return apply<SelectOp>(onTrue, onFalse); }
+  Formula isNumber() const { return equals(*this); }
 
 private:
+  Formula compare(Predicate predicate, Value rhs) const;
+
   mlir::ImplicitLocOpBuilder *builder;
 };
 

@@ -10,6 +10,9 @@ namespace plait {
 /// Rewrites one function. Bad input throws Error.
 using PassFunction = void(mlir::func::FuncOp function, const Target &target);
 
+/// Writes out gradients in ordinary ops. A body is done along with the function that runs it.
+PassFunction differentiate;
+
 /// Brings every result type up to date with the arguments' types and the ops' attributes.
 PassFunction inferTypes;
 

@@ -1,7 +1,6 @@
 #include "tools/cli/Cli.h"
 
 #include "codegen/Signature.h"
-#include "ir/reference/Interpreter.h"
 #include "runtime/ExecutableFile.h"
 #include "runtime/Files.h"
 #include "runtime/Model.h"
@@ -31,7 +30,7 @@ NamedTensors runReference(const Arguments &arguments, NamedTensors given) {
   std::vector<Tensor> inputs = orderInputs(signature, given);
   std::vector<int64_t> sizes;
   bindSizes(signature, inputs, sizes);
-  return nameOutputs(signature, interpret(program.main(), program.parameters, inputs));
+  return nameOutputs(signature, interpret(std::move(program), inputs));
 }
 
 std::shared_ptr<const Model> loadModel(const Arguments &arguments, const CliHooks &hooks,
