@@ -171,9 +171,9 @@ std::vector<Tap> extendTaps(const std::vector<Tap> &taps, Array positions, const
 
 Array gridSample(Array x, Array grid, const SampleOptions &options) {
   Graph &graph = x.graph();
-  if (x.rank() < 3 || grid.rank() != x.rank() || grid.size(-1) != x.rank() - 2)
+  if (x.rank() < 3 || grid.rank() != x.rank())
     throw Error("cannot sample {} at the points {}", x, grid);
-  grid = expandDims(withSize(widen(grid), 0, x.size(0)), {1});
+  grid = expandDims(withSize(withSize(widen(grid), -1, x.rank() - 2), 0, x.size(0)), {1});
   Shape shape(grid.shape().begin(), grid.shape().end() - 1);
   shape[1] = x.size(1);
   std::vector<Tap> taps{{{coordinates(graph, shape, 0), coordinates(graph, shape, 1)},

@@ -2,7 +2,6 @@
 #include "frontend/array/Ops.h"
 #include "frontend/onnx/Converters.h"
 
-#include <cmath>
 #include <limits>
 
 namespace plait::importer {
@@ -91,7 +90,8 @@ Arrays importAttention(Node &node) {
   Array keys = withPast(node, 1, 4), values = withPast(node, 2, 5);
   auto forEachQueryHead = [&](Array x) { return repeat(x, floorDiv(query.size(1), x.size(1)), 1); };
   std::optional<double> scale = node.find<double>("scale");
-  Array scaled = query * (scale ? *scale : 1 / std::sqrt(fixedSize(query.size(3))));
+  Array usualScale = reciprocal(sqrt(astype(sizeScalar(node.graph, query.size(3)), DType::F64)));
+  Array scaled = scale ? query * *scale : query * astype(usualScale, query.dtype());
 
   Array scores = matmul(scaled, swapAxes(forEachQueryHead(keys), 2, 3));
   double cap = node.real("softcap", 0);

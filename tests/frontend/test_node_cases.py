@@ -14,7 +14,7 @@ from onnx.backend.test.case.node import collect_testcases
 
 from tests.harness import assert_close, load_arrays
 
-# Its expected output counts elements beyond the padding, which ONNX Runtime and PyTorch do not.
+# Its expected output counts elements beyond the padding, which ONNX Runtime does not.
 DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 
 # The cases round after each step, so halves may differ by two units in the last place.
@@ -100,9 +100,9 @@ def judge(tool, case):
 @pytest.mark.parametrize(
     ("suite", "floor"),
     [
-        ("ops", 1),
-        pytest.param("bodies", 1, marks=pytest.mark.full),
-        pytest.param("symbolic", 1, marks=pytest.mark.full),
+        ("ops", 1193),
+        pytest.param("bodies", 562, marks=pytest.mark.full),
+        pytest.param("symbolic", 1133, marks=pytest.mark.full),
     ],
 )
 def test_no_case_is_wrong_and_most_match(tool, suites, suite, floor):
