@@ -132,7 +132,7 @@ def test_a_shape_fixes_its_named_sizes_in_other_inputs(plait):
 
 
 def save_with_weights(folder, **entries):
-    """A model whose weights lie at an odd offset in `weights.bin`, as `entries` may claim or not."""
+    """A model whose weights lie at an odd offset. `entries` override what it says of them."""
     folder.mkdir(exist_ok=True)
     (folder / "weights.bin").write_bytes(b"pad" + WEIGHTS.tobytes())
     tensor = numpy_helper.from_array(WEIGHTS, "w")
