@@ -1,7 +1,7 @@
 #include "api/Compile.h"
 
 #include "api/Pipeline.h"
-#include "ir/Dialect.h"
+#include "ir/Control.h"
 #include "ir/reference/Interpreter.h"
 #include "runtime/Files.h"
 #include "runtime/Model.h"
@@ -76,17 +76,21 @@ void prepareWeights(FuncOp prepare, Parameters &parameters, const CodeObserver &
 
 void keepOnlyParametersOf(FuncOp function, Parameters &parameters) {
   Parameters used;
-  function.walk([&](ParameterOp op) { used.insert(parameters.extract(op.getKey().str())); });
+  for (FuncOp each : functionsFrom(function))
+    each.walk([&](ParameterOp op) { used.insert(parameters.extract(op.getKey().str())); });
   parameters = std::move(used);
 }
 
 } // namespace
 
 Executable compile(Program program, const Target &target, const CompileOptions &options) {
-  if (!program.main().getOps<KernelOp>().empty())
-    throw Error("the program is already fused into kernels; compile the IR from before that pass");
-  auto opCount =
-      static_cast<int64_t>(llvm::range_size(program.main().front().without_terminator()));
+  int64_t opCount = 0;
+  for (FuncOp function : functionsFrom(program.main())) {
+    if (!function.getOps<KernelOp>().empty())
+      throw Error(
+          "the program is already fused into kernels; compile the IR from before that pass");
+    opCount += std::ssize(function.front().getOperations()) - 1;
+  }
   Dumper dumper(options.dumpDirectory);
   runPipeline(program, target, options, dumper);
 

@@ -1,17 +1,22 @@
 #include "api/Pipeline.h"
 
+#include "ir/Control.h"
 #include "support/Error.h"
 
 namespace plait {
 namespace {
 
+using mlir::func::FuncOp;
+
 constexpr Stage kPipeline[] = {
     {"differentiate", differentiate},
     {"infer-types", inferTypes},
+    {"simplify-control", simplifyControl},
     {"simplify", simplify},
     {"cse", eliminateCommonSubexpressions}, // Patterns need a shared value to be one node.
     {"recognize", recognizeComposites},
     {"lower-precision", lowerPrecision},
+    {"simplify-control", simplifyControl}, // For what has been folded since.
     {"decompose", decompose},
     {"layout", propagateLayout},
     {"simplify", simplify},
@@ -20,6 +25,7 @@ constexpr Stage kPipeline[] = {
     {"cse", eliminateCommonSubexpressions},
     {"hoist-weights", hoistWeights},
     {"fuse", fuse},
+    {"in-place", updateInPlace},
     {"plan-memory", planMemory}, // After fusion, which changes lifetimes.
 };
 
@@ -34,8 +40,10 @@ public:
 
   void runOnOperation() override {
     try {
-      for (auto function : llvm::to_vector(getOperation().getOps<mlir::func::FuncOp>()))
-        stage.run(function, function.getName() == "prepare" ? Target::host() : target);
+      for (FuncOp root : llvm::filter_to_vector(getOperation().getOps<FuncOp>(),
+                                                [](FuncOp each) { return each.isPublic(); }))
+        for (FuncOp function : functionsFrom(root))
+          stage.run(function, root.getName() == "prepare" ? Target::host() : target);
     } catch (const Error &error) {
       mlir::emitError(mlir::UnknownLoc::get(&getContext()), error.what()); // It says where.
       signalPassFailure();

@@ -3,6 +3,7 @@
 #include "codegen/Signature.h"
 #include "ir/Dialect.h"
 #include "ir/Program.h"
+#include "ir/Ties.h"
 
 #include "mlir/IR/Verifier.h"
 
@@ -45,7 +46,7 @@ void bindShape(FuncOp function, const std::string &input, ArrayRef<int64_t> size
                 fmt::join(sizes, ", "));
 }
 
-void substitute(FuncOp function, const Dims &dims) {
+void substitute(mlir::ModuleOp module, const Dims &dims) {
   auto fix = [&](const Expr &size) {
     return size.substitute([&](const Atom &atom) -> std::optional<Expr> {
       auto found = dims.find(atom.name);
@@ -56,7 +57,7 @@ void substitute(FuncOp function, const Dims &dims) {
     llvm::transform(shape, shape.begin(), fix);
     return shape;
   };
-  mlir::MLIRContext *context = function.getContext();
+  mlir::MLIRContext *context = module.getContext();
   mlir::AttrTypeReplacer replacer;
   replacer.addReplacement([&](ExprAttr size) -> std::optional<mlir::Attribute> {
     return ExprAttr::get(context, fix(size.getValue()));
@@ -67,7 +68,7 @@ void substitute(FuncOp function, const Dims &dims) {
   replacer.addReplacement([&](TensorType type) -> std::optional<mlir::Type> {
     return type.withShape(fixAll(type.getShape()));
   });
-  replacer.recursivelyReplaceElementsIn(function, /*replaceAttrs=*/true, /*replaceLocs=*/false,
+  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true, /*replaceLocs=*/false,
                                         /*replaceTypes=*/true);
 }
 
@@ -81,8 +82,9 @@ void fixSizes(FuncOp function, Dims dims,
     bindShape(function, input, sizes, dims);
   if (dims.empty())
     return;
-  substitute(function, dims);
-  throwOnFailure(function.getContext(), [&] { return mlir::verify(function); });
+  auto module = function->getParentOfType<mlir::ModuleOp>();
+  substitute(module, dims);
+  throwOnFailure(function.getContext(), [&] { return mlir::verify(module); });
 }
 
 void limitSize(FuncOp function, const std::string &symbol, SizeRange range) {
@@ -106,6 +108,11 @@ void selectOutputs(FuncOp function, ArrayRef<std::string> names) {
     attributes.push_back(
         builder.getDictionaryAttr(builder.getNamedAttr(kNameAttr, builder.getStringAttr(name))));
   }
+  std::vector<TiedPair> ties;
+  for (auto [argument, result] : tiesOf(function))
+    if (const auto *kept = llvm::find(names, available[result]); kept != names.end())
+      ties.push_back({argument, static_cast<unsigned>(kept - names.begin())});
+  setTies(function, ties);
   terminator->setOperands(values);
   updateType(function);
   function.setAllResultAttrs(attributes);

@@ -5,8 +5,10 @@
 #include "codegen/Signature.h"
 #include "codegen/cpu/CpuBackend.h"
 #include "codegen/cuda/CudaBackend.h"
+#include "ir/Control.h"
 #include "ir/KernelPlan.h"
 #include "ir/Literals.h"
+#include "ir/Ties.h"
 #include "support/Error.h"
 
 #include <unordered_map>
@@ -25,10 +27,10 @@ std::string nameOf(KernelOp kernel, size_t number) {
   return fmt::format("k{}_{}", number, chief->getName().stripDialect().str());
 }
 
-KernelTable findDistinctKernels(mlir::func::FuncOp function, ArrayRef<std::string> symbols) {
+KernelTable findDistinctKernels(ArrayRef<KernelOp> kernels, ArrayRef<std::string> symbols) {
   KernelTable table;
   std::unordered_map<size_t, std::vector<size_t>> byHash;
-  for (KernelOp kernel : function.getOps<KernelOp>()) {
+  for (KernelOp kernel : kernels) {
     llvm::hash_code hash = 0;
     for (Operation &op : *kernel.getBody())
       hash = llvm::hash_combine(hash, Equivalence::computeHash(&op, Equivalence::ignoreHashValue,
@@ -36,8 +38,10 @@ KernelTable findDistinctKernels(mlir::func::FuncOp function, ArrayRef<std::strin
                                                                Equivalence::IgnoreLocations));
     std::vector<size_t> &candidates = byHash[hash];
     auto same = llvm::find_if(candidates, [&](size_t number) {
-      return Equivalence::isRegionEquivalentTo(
-          &kernel.getRegion(), &table.kernels[number].op.getRegion(), Equivalence::IgnoreLocations);
+      KernelOp other = table.kernels[number].op;
+      return overwrittenOperands(kernel) == overwrittenOperands(other) &&
+             Equivalence::isRegionEquivalentTo(&kernel.getRegion(), &other.getRegion(),
+                                               Equivalence::IgnoreLocations);
     });
     if (same == candidates.end()) {
       same = candidates.insert(same, table.kernels.size());
@@ -60,6 +64,24 @@ Tensor elementsOf(ParameterOp op, const Parameters &parameters) {
   return found->second;
 }
 
+/// Lists the constants and parameters of `functions` in `weights`, each once.
+WeightNumbers collectWeights(ArrayRef<mlir::func::FuncOp> functions, const Parameters &parameters,
+                             std::vector<Tensor> &weights) {
+  WeightNumbers numbers;
+  llvm::DenseMap<mlir::Attribute, size_t> byAttributes;
+  for (mlir::func::FuncOp function : functions)
+    for (Operation &op : function.front()) {
+      if (!isa<ParameterOp, ConstantOp>(op))
+        continue;
+      auto [entry, isNew] = byAttributes.try_emplace(op.getAttrDictionary(), weights.size());
+      if (isNew)
+        weights.push_back(isa<ConstantOp>(op) ? toTensor(cast<ConstantOp>(op))
+                                              : elementsOf(cast<ParameterOp>(op), parameters));
+      numbers[op.getResult(0)] = entry->second;
+    }
+  return numbers;
+}
+
 } // namespace
 
 Executable emitExecutable(mlir::func::FuncOp function, const Parameters &parameters,
@@ -70,16 +92,13 @@ Executable emitExecutable(mlir::func::FuncOp function, const Parameters &paramet
   executable.isa = target.isa;
   executable.computeCapability = target.computeCapability;
 
-  std::vector<Value> weights;
-  for (Operation &op : function.front())
-    if (isa<ParameterOp, ConstantOp>(op)) {
-      weights.push_back(op.getResult(0));
-      executable.weights.push_back(isa<ConstantOp>(op)
-                                       ? toTensor(cast<ConstantOp>(op))
-                                       : elementsOf(cast<ParameterOp>(op), parameters));
-    }
+  std::vector<mlir::func::FuncOp> functions = functionsFrom(function);
+  WeightNumbers weights = collectWeights(functions, parameters, executable.weights);
+  std::vector<KernelOp> kernels;
+  for (mlir::func::FuncOp each : functions)
+    llvm::append_range(kernels, each.getOps<KernelOp>());
 
-  KernelTable table = findDistinctKernels(function, executable.symbols);
+  KernelTable table = findDistinctKernels(kernels, executable.symbols);
   executable.launchCount = static_cast<int64_t>(table.numbers.size());
   for (const Kernel &kernel : table.kernels)
     executable.kernels.push_back(kernel.name);

@@ -1,6 +1,7 @@
 #include "codegen/Evaluator.h"
 
 #include "codegen/Pointwise.h"
+#include "ir/Ties.h"
 #include "runtime/Abi.h"
 
 namespace plait {
@@ -74,6 +75,8 @@ Evaluator::Evaluator(Code &code, KernelOp kernel, ArrayRef<std::string> symbols,
   auto number = [&] { return Val(builder, parameter(next++, builder.getInt64Ty()), DType::I64); };
   for (Value input : kernel.getInputs())
     inputs.push_back({pointer(), dtypeOf(input), alignment, true});
+  for (int64_t input : overwrittenOperands(kernel))
+    inputs[input].isConstant = false;
   for (Value output : kernel.getOutputs())
     outputs.push_back({pointer(), dtypeOf(output), alignment});
   status = pointer();
@@ -260,9 +263,18 @@ std::optional<Evaluator::Place> Evaluator::locate(Element element) const {
                typeOf(element.value).getCount()};
 }
 
-void Evaluator::storeOutputs(const KernelPlan &plan) {
-  for (auto [buffer, element] : llvm::zip(outputs, plan.outputs))
-    code.store(buffer, element.offset(), evaluate(element));
+bool Evaluator::mayOverwrite() const { return !overwrittenOperands(kernel).empty(); }
+
+void Evaluator::storeOutputs(const KernelPlan &plan,
+                             llvm::function_ref<bool(const Element &)> isWanted) {
+  auto wanted = llvm::filter_to_vector(llvm::seq(outputs.size()), [&](size_t result) {
+    return !isWanted || isWanted(plan.outputs[result]);
+  });
+  if (mayOverwrite()) // Every load has to come before the first store.
+    for (size_t result : wanted)
+      evaluate(plan.outputs[result]);
+  for (size_t result : wanted)
+    code.store(outputs[result], plan.outputs[result].offset(), evaluate(plan.outputs[result]));
 }
 
 } // namespace plait

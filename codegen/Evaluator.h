@@ -48,8 +48,11 @@ public:
 
   /// The memory of result number `result`.
   const Buffer &output(size_t result) const { return outputs[result]; }
-  /// Evaluates and stores all of a plan's outputs.
-  void storeOutputs(const KernelPlan &plan);
+  /// Evaluates and stores all of a plan's outputs, or those that `isWanted` picks.
+  void storeOutputs(const KernelPlan &plan,
+                    llvm::function_ref<bool(const Element &)> isWanted = {});
+  /// Whether a result may share its memory with an operand. Then no point may be done twice.
+  bool mayOverwrite() const;
 
   /// Reads the coordinates that a gather's or scatter's `indices` hold at `position`. Runs `body`
   /// with them in the lanes where they are in range, and reports the others and gives 0 there.

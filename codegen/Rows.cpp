@@ -1,6 +1,7 @@
 #include "codegen/Rows.h"
 
 #include "codegen/LoopNest.h"
+#include "codegen/Sort.h"
 
 namespace plait {
 namespace {
@@ -38,8 +39,13 @@ void emitScatter(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule
                  ScatterOp op) {
   Code &code = evaluator.code;
   const Buffer &result = evaluator.output(0);
-  schedule.sweep([&] {
-    code.store(result, plan.outputs[0].offset(), evaluator.evaluate({op.getInput(), plan.point}));
+  Element old{op.getInput(), plan.point};
+  Val isApart = code.constant(DType::Bool, true);
+  if (evaluator.mayOverwrite())
+    isApart = isApart.with(
+        code.builder().CreateICmpNE(evaluator.locate(old)->buffer.pointer, result.pointer));
+  code.when(isApart, [&] {
+    schedule.sweep([&] { code.store(result, plan.outputs[0].offset(), evaluator.evaluate(old)); });
   });
 
   Index position = variablesOver(shapeOf(op.getIndices().front()), "s");
@@ -94,9 +100,8 @@ void emitReductions(Evaluator &evaluator, const KernelPlan &plan, const RowSched
   }
 
   auto store = [&](bool perRow) {
-    for (auto [result, element] : llvm::enumerate(plan.outputs))
-      if (plan.isPerRow(element) == perRow)
-        code.store(evaluator.output(result), element.offset(), evaluator.evaluate(element));
+    evaluator.storeOutputs(plan,
+                           [&](const Element &output) { return plan.isPerRow(output) == perRow; });
   };
   if (!llvm::all_of(plan.outputs, [&](const Element &output) { return plan.isPerRow(output); }))
     sweep(kept, [&] { store(false); });
@@ -110,6 +115,8 @@ void emitRow(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule &sc
     emitReductions(evaluator, plan, schedule);
   else if (auto scan = dyn_cast<ScanOp>(plan.hero))
     emitScan(evaluator, plan, schedule, scan);
+  else if (auto sort = dyn_cast<ArgsortOp>(plan.hero))
+    emitArgsort(evaluator, sort, plan.point);
   else
     emitScatter(evaluator, plan, schedule, cast<ScatterOp>(plan.hero));
 }

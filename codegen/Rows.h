@@ -27,7 +27,7 @@ struct RowSchedule {
 };
 
 /// Emits the reductions and the outputs of one row. With no inner loops, a row is a single point.
-/// A scan needs a sweep that one thread makes in order.
+/// A scan needs a sweep that one thread makes in order, and a sort a row of one thread and lane.
 void emitRow(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule &schedule);
 
 } // namespace plait

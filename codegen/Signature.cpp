@@ -2,6 +2,7 @@
 
 #include "ir/Dialect.h"
 #include "ir/Program.h"
+#include "ir/Ties.h"
 
 namespace plait {
 namespace {
@@ -29,6 +30,8 @@ Executable describeSignature(mlir::func::FuncOp function) {
   Executable executable;
   executable.inputs = describePorts(inputNames(function), function.getArgumentTypes());
   executable.outputs = describePorts(outputNames(function), function.getResultTypes());
+  for (auto [argument, result] : tiesOf(function))
+    executable.inputs[argument].tiedOutput = result;
   for (const Port &input : executable.inputs)
     for (const Axis &axis : input.axes)
       if (axis.size < 0 && !llvm::is_contained(executable.symbols, axis.symbol))

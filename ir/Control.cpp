@@ -24,6 +24,14 @@ TensorType conditionType(Operation *op) {
   return TensorType::get(op->getContext(), {}, DType::Bool);
 }
 
+SmallVector<mlir::Type> passedTypes(Operation *op) {
+  SmallVector<mlir::Type> types(passedOperands(op).getTypes());
+  if (auto loop = dyn_cast<LoopOp>(op))
+    for (auto [i, sequence] : llvm::enumerate(loop.getSequences()))
+      types[loop.getCarried().size() + i] = itemType(typeOf(sequence));
+  return types;
+}
+
 LogicalResult verifyCall(Operation *op, mlir::FlatSymbolRefAttr name, mlir::TypeRange returned,
                          mlir::SymbolTableCollection &tables) {
   auto callee = tables.lookupNearestSymbolFrom<FuncOp>(op, name);
@@ -111,6 +119,16 @@ std::vector<FuncOp> functionsFrom(FuncOp root) {
   return functions;
 }
 
+void eraseUncalledFunctions(mlir::ModuleOp module) {
+  llvm::DenseSet<FuncOp> called;
+  for (FuncOp function : module.getOps<FuncOp>())
+    if (!function.isPrivate())
+      called.insert_range(functionsFrom(function));
+  for (FuncOp function : llvm::make_early_inc_range(module.getOps<FuncOp>()))
+    if (!called.contains(function))
+      function.erase();
+}
+
 mlir::OperandRange passedOperands(Operation *op) {
   return op->getOperands().drop_front(isa<IfOp>(op) ? 1 : 0);
 }
@@ -137,22 +155,6 @@ TensorType stackType(TensorType item, const Expr &length) {
   Shape shape{length};
   llvm::append_range(shape, item.getShape());
   return item.withShape(shape);
-}
-
-SmallVector<mlir::Type> passedTypes(Operation *op) {
-  SmallVector<mlir::Type> types(passedOperands(op).getTypes());
-  if (auto loop = dyn_cast<LoopOp>(op))
-    for (auto [i, sequence] : llvm::enumerate(loop.getSequences()))
-      types[loop.getCarried().size() + i] = itemType(typeOf(sequence));
-  return types;
-}
-
-SmallVector<mlir::Type> resultTypesFor(Operation *op, mlir::TypeRange returned) {
-  SmallVector<mlir::Type> types(returned);
-  if (auto loop = dyn_cast<LoopOp>(op))
-    for (mlir::Type &type : llvm::drop_begin(types, loop.getCarried().size()))
-      type = stackType(cast<TensorType>(type), loop.getLength());
-  return types;
 }
 
 } // namespace plait

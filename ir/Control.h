@@ -14,6 +14,8 @@ SmallVector<mlir::func::FuncOp, 2> calleesOf(Operation *op, mlir::SymbolTableCol
 /// `root` and every function that it reaches, each before its callers. Throws Error if one of them
 /// reaches itself.
 std::vector<mlir::func::FuncOp> functionsFrom(mlir::func::FuncOp root);
+/// Erases the private functions that no public one reaches.
+void eraseUncalledFunctions(mlir::ModuleOp module);
 
 /// The operands of a control flow op, one for each argument of its functions.
 mlir::OperandRange passedOperands(Operation *op);
@@ -25,10 +27,5 @@ mlir::MutableOperandRange invariantOperands(Operation *op);
 /// The type of one item of a sequence, and that of a stack of items.
 TensorType itemType(TensorType sequence);
 TensorType stackType(TensorType item, const Expr &length);
-
-/// The types of the arguments that a control flow op passes.
-SmallVector<mlir::Type> passedTypes(Operation *op);
-/// The types of its results, if its body or branches return `returned`.
-SmallVector<mlir::Type> resultTypesFor(Operation *op, mlir::TypeRange returned);
 
 } // namespace plait

@@ -26,6 +26,8 @@ double estimateCount(ArrayRef<Expr> sizes) {
 double costOf(Operation *op) {
   if (op->hasTrait<Costly>())
     return 12;
+  if (isa<ArgsortOp>(op))
+    return 1000;
   return op->hasTrait<Pointwise>() || isa<GatherOp, ReduceOp, ConcatOp>(op) ? 1 : 0;
 }
 
@@ -62,6 +64,7 @@ public:
     if (!op || !contains(op)) {
       if (!context.isInPrologue)
         plan.footprint.loads.push_back(element.offset());
+      plan.reads.push_back(element);
       return;
     }
     if (++visits[op] > kMostVisits && op->getNumOperands() > 0 && costOf(op) > 0)
@@ -152,7 +155,7 @@ private:
     std::optional<Index> index = spreadOver(op, element.index, plan.inner);
     // Rows are reduced unconditionally, so the index must not be one that a condition guards.
     if (plan.hero || !index || dependsOnAny(element.index, plan.inner) || !isInBounds(element)) {
-      refusal = plan.hero ? "a reduction cannot share the loops of a contraction, scan or scatter"
+      refusal = plan.hero ? "a reduction cannot share the loops of a hero"
                           : "a reduction does not run along the kernel's rows";
       return;
     }
@@ -259,6 +262,8 @@ Value chooseDomain(KernelPlan &plan, ArrayRef<Operation *> ops, mlir::ValueRange
     anchor = plan.hero->getResult(0);
     if (auto scan = dyn_cast<ScanOp>(plan.hero))
       innerAxes = {scan.getAxis()};
+    if (auto sort = dyn_cast<ArgsortOp>(plan.hero))
+      innerAxes = {sort.getAxis()};
     if (auto scatter = dyn_cast<ScatterOp>(plan.hero))
       for (size_t i = 0; i < scatter.getIndices().size(); ++i)
         innerAxes.push_back(scatter.getAxis() + static_cast<int64_t>(i));
@@ -371,7 +376,9 @@ bool isUnrolled(ReduceOp op) {
   return count.constant() && count.constantTerm() <= kLongestUnrolled;
 }
 
-bool isHero(Operation *op) { return op->hasTrait<Contraction>() || isa<ScanOp, ScatterOp>(op); }
+bool isHero(Operation *op) {
+  return op->hasTrait<Contraction>() || isa<ScanOp, ScatterOp, ArgsortOp>(op);
+}
 
 Footprint footprintOf(const Element &element) {
   KernelPlan plan;
@@ -389,10 +396,11 @@ std::variant<KernelPlan, Refusal> planKernel(ArrayRef<Operation *> ops, mlir::Va
   KernelPlan plan;
   auto heroes = llvm::filter_to_vector(ops, isHero);
   if (heroes.size() > 1)
-    return Refusal{"a kernel has room for one contraction, scan or scatter"};
+    return Refusal{"a kernel has room for one contraction, scan, scatter or sort"};
   plan.hero = heroes.empty() ? nullptr : heroes.front();
-  if (llvm::isa_and_present<ScatterOp>(plan.hero) && !llvm::equal(outputs, plan.hero->getResults()))
-    return Refusal{"a scatter updates its result in memory"};
+  if (llvm::isa_and_present<ScatterOp, ArgsortOp>(plan.hero) &&
+      !llvm::equal(outputs, plan.hero->getResults()))
+    return Refusal{"a scatter or sort updates its result in memory"};
 
   Placer placer(ops, plan, chooseDomain(plan, ops, outputs));
   OpSet members(ops.begin(), ops.end());

@@ -65,11 +65,11 @@ struct KernelPlan {
     std::vector<Element> reused;
   };
 
-  /// A contraction, scan or scatter, or null. `point` is then an index of its result.
+  /// A contraction, scan, scatter or sort, or null. `point` is then an index of its result.
   Operation *hero = nullptr;
   /// One variable for each axis of the kernel's domain, or 0 where the size is 1.
   Index point;
-  /// The variables of `point`. The inner ones are reduced, scanned or scattered along.
+  /// The variables of `point`. The inner ones are those that a row runs along.
   std::vector<Expr> outer, inner;
   /// The reductions of each row, in an order that respects their dependences.
   std::vector<Reduction> reductions;
@@ -78,6 +78,8 @@ struct KernelPlan {
 
   /// Everything but the hero's operands, unless that is a scan.
   Footprint footprint;
+  /// The elements that are read from memory, for the hero too.
+  std::vector<Element> reads;
   /// Operations on single elements, roughly: all of them, and those that separate kernels would not
   /// do.
   double work = 0, repeatedWork = 0;

@@ -1,6 +1,7 @@
 #include "ir/Program.h"
 
-#include "ir/Dialect.h"
+#include "ir/Control.h"
+#include "ir/Ties.h"
 #include "support/Error.h"
 
 #include "mlir/Parser/Parser.h"
@@ -32,7 +33,7 @@ void checkSignature(mlir::func::FuncOp main) {
       else if (!size.constant())
         throw Error("the size {} of an argument is neither a number nor a symbol", size);
     }
-  main.getBody().walk([&](Operation *op) {
+  auto checkOp = [&](Operation *op) {
     if (!isa<PlaitDialect>(op->getDialect()) && !isa<mlir::func::ReturnOp>(op))
       throw Error("{}: '{}' is not a Plait op", describe(op->getLoc()),
                   op->getName().getStringRef().str());
@@ -44,7 +45,10 @@ void checkSignature(mlir::func::FuncOp main) {
     };
     op->getAttrDictionary().walk([&](ExprAttr size) { check(size.getValue()); },
                                  [&](ShapeAttr shape) { llvm::for_each(shape.getValue(), check); });
-  });
+  };
+  for (mlir::func::FuncOp function : functionsFrom(main))
+    function.getBody().walk(checkOp);
+  checkTies(tiesOf(main), main.getArgumentTypes(), main.getResultTypes());
 }
 
 } // namespace
@@ -64,6 +68,10 @@ Program Program::parse(const std::filesystem::path &file) {
   });
   if (!program.main() || !program.main().getBody().hasOneBlock())
     throw Error("{} has no function @main of one block", file.string());
+  for (const char *name : {"main", "prepare"})
+    if (auto function = program.module->lookupSymbol<mlir::func::FuncOp>(name);
+        function && function.isPrivate())
+      throw Error("{}: @{} cannot be private", file.string(), name);
   checkSignature(program.main());
   return program;
 }

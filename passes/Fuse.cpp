@@ -74,12 +74,14 @@ private:
       return;
     std::optional<int> previous;
     for (int reader : readers)
-      if (countHeroes(partition.membersOf(partition.groupOf(reader))) == 0) {
+      if (!isControl(reader) && countHeroes(partition.membersOf(partition.groupOf(reader))) == 0) {
         if (previous)
           tryToMerge({*previous, reader});
         previous = reader;
       }
   }
+
+  bool isControl(int node) const { return graph.ops[node]->hasTrait<Control>(); }
 
   size_t countHeroes(ArrayRef<int> members) const {
     return llvm::count_if(members, [&](int node) { return isHero(graph.ops[node]); });
@@ -92,7 +94,7 @@ private:
       if (parts.insert(partition.groupOf(node)))
         llvm::append_range(members, partition.membersOf(parts.back()));
     if (parts.size() < 2 || members.size() > kMostNodes || countHeroes(members) > 1 ||
-        llvm::any_of(members, [&](int node) { return graph.isDissolved(node); }))
+        llvm::any_of(members, [&](int node) { return graph.isDissolved(node) || isControl(node); }))
       return;
     partition.merge(parts.getArrayRef(), [&] {
       std::optional<double> repeated = assess(parts.getArrayRef(), members);
@@ -138,7 +140,7 @@ private:
     std::vector<FusionGraph::Group> groups;
     for (int group : partition.schedule()) {
       FusionGraph::Group described = graph.describe(partition.membersOf(group));
-      if (partition.membersOf(group).size() > 1)
+      if (partition.membersOf(group).size() > 1 || isControl(group))
         groups.push_back(std::move(described));
       else // The pieces of a lone split may differ in size, and then have no loops in common.
         for (Value piece : described.outputs)
@@ -147,9 +149,12 @@ private:
 
     Operation *terminator = function.front().getTerminator();
     mlir::IRMapping stored;
-    for (const FusionGraph::Group &group : groups)
-      if (!group.outputs.empty())
+    for (const FusionGraph::Group &group : groups) {
+      if (Operation *last = group.ops.back(); last->hasTrait<Control>())
+        mlir::OpBuilder(terminator).clone(*last, stored);
+      else if (!group.outputs.empty())
         stored.map(group.outputs, createKernel(group, stored, terminator).getResults());
+    }
     for (mlir::OpOperand &use : terminator->getOpOperands())
       use.set(stored.lookup(use.get()));
     eraseDeadOps(function);

@@ -11,12 +11,33 @@ bool isViewOrSplat(Operation *op) {
 }
 
 bool computes(Operation *op) {
-  return op && op->getNumOperands() > 0 && op->getNumResults() > 0 && !isViewOrSplat(op);
+  return op && (op->getNumOperands() > 0 || op->hasTrait<Control>()) && op->getNumResults() > 0 &&
+         !isViewOrSplat(op);
 }
 
 void materialize(mlir::OpOperand &use) {
   mlir::OpBuilder builder(use.getOwner());
   use.set(MaterializeOp::create(builder, use.get().getLoc(), use.get()));
+}
+
+/// Control flow reads its operands from memory, where views and the pieces of a split are not.
+void materializeControlOperands(mlir::func::FuncOp function) {
+  llvm::DenseMap<Value, Value> stored;
+  for (Operation &op : function.front()) {
+    if (!op.hasTrait<Control>())
+      continue;
+    for (mlir::OpOperand &use : op.getOpOperands()) {
+      Operation *source = use.get().getDefiningOp();
+      if (!source || !(source->hasTrait<View>() || isa<SplitOp>(source)))
+        continue;
+      Value &copy = stored[use.get()];
+      if (!copy) {
+        materialize(use);
+        copy = use.get();
+      }
+      use.set(copy);
+    }
+  }
 }
 
 /// Index expressions can double in size with each view, so long chains go through memory.
@@ -40,6 +61,7 @@ void breakLongChains(mlir::func::FuncOp function) {
 
 FusionGraph::FusionGraph(mlir::func::FuncOp function) {
   breakLongChains(function);
+  materializeControlOperands(function);
   for (mlir::OpOperand &use : function.front().getTerminator()->getOpOperands()) {
     if (!computes(use.get().getDefiningOp()) || results.contains(use.get()))
       materialize(use);

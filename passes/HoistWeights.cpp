@@ -1,4 +1,4 @@
-#include "ir/Dialect.h"
+#include "ir/Control.h"
 #include "ir/Program.h"
 #include "passes/DeadCode.h"
 #include "passes/Passes.h"
@@ -39,10 +39,10 @@ bool needsStorage(Operation *op) {
   return op->hasTrait<Costly>() || !(op->hasTrait<Pointwise>() || op->hasTrait<View>());
 }
 
-Origins findOrigins(FuncOp main) {
+Origins findOrigins(FuncOp function) {
   Origins origins;
   WeightTracker tracker;
-  for (Operation &op : main.front()) {
+  for (Operation &op : function.front()) {
     tracker.visit(&op);
     if (op.getNumResults() == 0 || !tracker.isWeights(op.getResult(0)))
       continue;
@@ -84,11 +84,11 @@ bool isWorthHoisting(mlir::OpResult value, const Origins &origins) {
 }
 
 /// The last values worth hoisting on each path to a result, in program order.
-SmallVector<Value> chooseValues(FuncOp main) {
-  Origins origins = findOrigins(main);
-  llvm::DenseSet<Value> needed(llvm::from_range, main.front().getTerminator()->getOperands());
+SmallVector<Value> chooseValues(FuncOp function) {
+  Origins origins = findOrigins(function);
+  llvm::DenseSet<Value> needed(llvm::from_range, function.front().getTerminator()->getOperands());
   SmallVector<Value> chosen;
-  for (Operation &op : llvm::reverse(main.front()))
+  for (Operation &op : llvm::reverse(function.front()))
     for (mlir::OpResult result : llvm::reverse(op.getResults())) {
       if (!needed.contains(result))
         continue;
@@ -101,58 +101,73 @@ SmallVector<Value> chooseValues(FuncOp main) {
   return chosen;
 }
 
-/// Creates `@prepare` after `main`, with `values` as its results.
-FuncOp createPrepare(FuncOp main, mlir::ValueRange values) {
-  mlir::OpBuilder builder(main.getContext());
-  builder.setInsertionPointAfter(main);
-  auto prepare = FuncOp::create(builder, main.getLoc(), "prepare",
-                                builder.getFunctionType({}, values.getTypes()));
-  builder.setInsertionPointToStart(prepare.addEntryBlock());
+/// Copies the ops that compute `values` to the builder, and returns the copies of those.
+SmallVector<Value> copyComputation(FuncOp function, ArrayRef<Value> values,
+                                   mlir::OpBuilder &builder) {
   mlir::IRMapping copies;
   auto isCopied = [&](Value value) { return copies.contains(value); };
-  for (Operation &op : main.front())
+  for (Operation &op : function.front())
     if (op.getNumResults() > 0 && llvm::all_of(op.getOperands(), isCopied))
       builder.clone(op, copies);
-  auto results = llvm::map_to_vector(values, [&](Value value) {
+  return llvm::map_to_vector(values, [&](Value value) {
     auto materialize = value.getDefiningOp<MaterializeOp>();
     return copies.lookup(materialize ? Value(materialize.getInput()) : value);
   });
-  mlir::func::ReturnOp::create(builder, main.getLoc(), results);
-  eraseDeadOps(prepare);
-  return prepare;
 }
 
-std::vector<std::string> freshKeys(FuncOp main, size_t count) {
+/// Gives keys that no parameter of a module has.
+class FreshKeys {
+public:
+  explicit FreshKeys(mlir::ModuleOp module) {
+    module.walk([&](ParameterOp parameter) { taken.insert(parameter.getKey()); });
+  }
+
+  std::string next() {
+    while (true)
+      if (std::string key = fmt::format("prepared.{}", number++); !taken.contains(key))
+        return key;
+  }
+
+private:
   llvm::StringSet<> taken;
-  for (auto parameter : main.getOps<ParameterOp>())
-    taken.insert(parameter.getKey());
-  std::vector<std::string> keys;
-  for (int number = 0; keys.size() < count; ++number)
-    if (std::string key = fmt::format("prepared.{}", number); !taken.contains(key))
-      keys.push_back(key);
-  return keys;
-}
+  int number = 0;
+};
 
 } // namespace
 
-void hoistWeights(FuncOp function, const Target &) {
-  if (function.getName() != "main" ||
-      function->getParentOfType<mlir::ModuleOp>().lookupSymbol("prepare"))
+void hoistWeights(FuncOp main, const Target &) {
+  auto module = main->getParentOfType<mlir::ModuleOp>();
+  if (main.getName() != "main" || module.lookupSymbol("prepare"))
     return;
-  SmallVector<Value> values = chooseValues(function);
-  if (values.empty())
-    return;
-  FuncOp prepare = createPrepare(function, values);
+  mlir::OpBuilder builder(main.getContext());
+  builder.setInsertionPointAfter(main);
+  auto prepare = FuncOp::create(builder, main.getLoc(), "prepare", builder.getFunctionType({}, {}));
+  builder.setInsertionPointToStart(prepare.addEntryBlock());
+
+  FreshKeys keys(module);
+  SmallVector<Value> results;
   SmallVector<mlir::DictionaryAttr> names;
-  for (auto [value, key] : llvm::zip_equal(values, freshKeys(function, values.size()))) {
-    mlir::OpBuilder builder(value.getDefiningOp());
-    names.push_back(
-        builder.getDictionaryAttr(builder.getNamedAttr(kNameAttr, builder.getStringAttr(key))));
-    value.replaceAllUsesWith(
-        ParameterOp::create(builder, value.getLoc(), key, shapeOf(value), dtypeOf(value)));
+  for (FuncOp function : functionsFrom(main)) {
+    SmallVector<Value> values = chooseValues(function);
+    if (values.empty())
+      continue;
+    llvm::append_range(results, copyComputation(function, values, builder));
+    for (Value value : values) {
+      std::string key = keys.next();
+      names.push_back(
+          builder.getDictionaryAttr(builder.getNamedAttr(kNameAttr, builder.getStringAttr(key))));
+      mlir::OpBuilder inPlace(value.getDefiningOp());
+      value.replaceAllUsesWith(
+          ParameterOp::create(inPlace, value.getLoc(), key, shapeOf(value), dtypeOf(value)));
+    }
+    eraseDeadOps(function);
   }
+  if (results.empty())
+    return prepare.erase();
+  auto end = mlir::func::ReturnOp::create(builder, main.getLoc(), results);
+  prepare.setType(builder.getFunctionType({}, end.getOperandTypes()));
   prepare.setAllResultAttrs(names);
-  eraseDeadOps(function);
+  eraseDeadOps(prepare);
 }
 
 } // namespace plait

@@ -196,6 +196,9 @@ private:
         .Case([&](ScanOp op) {
           return ScanOp::create(builder, op.getCombiner(), input(), order[op.getAxis()]);
         })
+        .Case([&](ArgsortOp op) {
+          return ArgsortOp::create(builder, input(), order[op.getAxis()], op.getDescending());
+        })
         .Default(static_cast<Operation *>(nullptr));
   }
 

@@ -7,7 +7,8 @@
 
 namespace plait {
 
-/// Rewrites one function. Bad input throws Error.
+/// Rewrites one function. Bad input throws Error. A pass that works across calls does nothing to a
+/// private function, and rewrites those from the public one that reaches them.
 using PassFunction = void(mlir::func::FuncOp function, const Target &target);
 
 /// Writes out gradients in ordinary ops. A body is done along with the function that runs it.
@@ -15,6 +16,9 @@ PassFunction differentiate;
 
 /// Brings every result type up to date with the arguments' types and the ops' attributes.
 PassFunction inferTypes;
+
+/// Inlines decided branches, moves constants and weights into bodies, and drops what is unread.
+PassFunction simplifyControl;
 
 /// Folds constants, merges and drops movement, and applies identities that hold for every input.
 PassFunction simplify;
@@ -45,6 +49,10 @@ PassFunction hoistWeights;
 
 /// Groups all computation into `plait.kernel` ops.
 PassFunction fuse;
+
+/// Orders kernels so that tied results and carried values can be written over the old ones, and
+/// copies the tied results that cannot.
+PassFunction updateInPlace;
 
 /// Gives each kernel result a place in the arena.
 PassFunction planMemory;

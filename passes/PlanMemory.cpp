@@ -1,7 +1,9 @@
 // Results whose lifetimes do not overlap share a slot of the arena. A slot is as large as the
-// largest of its results, so one plan serves all values of the symbols.
+// largest of its results, so one plan serves all values of the symbols. A control flow op also
+// takes slots while it runs: for its spare buffers, and one that is the arena of its functions.
 #include "ir/Arena.h"
-#include "ir/Dialect.h"
+#include "ir/Control.h"
+#include "ir/Ties.h"
 #include "passes/Passes.h"
 
 #include <map>
@@ -47,30 +49,109 @@ private:
   std::multimap<int64_t, size_t> free;
 };
 
-} // namespace
+using mlir::func::FuncOp;
 
-void planMemory(mlir::func::FuncOp function, const Target &) {
-  Slots slots;
-  llvm::DenseMap<Value, size_t> slotOf, usesLeft;
-  for (KernelOp kernel : function.getOps<KernelOp>()) {
-    for (Value result : kernel.getResults())
+class Planner {
+public:
+  Planner(mlir::SymbolTableCollection &tables, const Target &target)
+      : tables(tables), target(target) {}
+
+  /// The functions that `function` calls must have been planned.
+  void plan(FuncOp function) {
+    for (Operation &op : function.front())
+      if (isa<KernelOp>(op) || op.hasTrait<Control>())
+        visit(&op);
+
+    std::vector<Expr> offsets = slots.offsets();
+    mlir::Builder builder(function);
+    auto offsetsOf = [&](ArrayRef<Slot> taken) {
+      Shape places;
+      for (Slot slot : taken)
+        places.push_back(slot ? offsets[*slot] : kNoSpare);
+      return builder.getAttr<ShapeAttr>(places);
+    };
+    for (const auto &[op, results, spares, arena] : placed) {
+      op->setAttr(kOffsetsAttr, offsetsOf(results));
+      if (!spares.empty())
+        op->setAttr(kSparesAttr, offsetsOf(spares));
+      if (arena)
+        op->setAttr(kCalleeArenaAttr, builder.getAttr<ExprAttr>(offsets[*arena]));
+    }
+    function->setAttr(kArenaAttr, builder.getAttr<ExprAttr>(offsets.back()));
+  }
+
+private:
+  using Slot = std::optional<size_t>;
+  struct Placed {
+    Operation *op;
+    std::vector<Slot> results, spares;
+    Slot arena;
+  };
+
+  void visit(Operation *op) {
+    Placed &places = placed.emplace_back(op);
+    for (Value result : op->getResults()) {
       if (llvm::none_of(result.getUsers(), llvm::IsaPred<mlir::func::ReturnOp>)) {
         slotOf[result] = slots.take(typeOf(result).getBytes());
         usesLeft[result] = llvm::range_size(result.getUses());
       }
-    for (Value input : kernel.getInputs())
+      places.results.emplace_back(slotOf.lookup(result));
+    }
+    if (op->hasTrait<Control>())
+      borrowForControl(places);
+    for (Value input : op->getOperands())
       if (slotOf.contains(input) && --usesLeft[input] == 0)
         slots.release(slotOf[input]);
+    for (Value result : op->getResults())
+      if (result.use_empty())
+        slots.release(slotOf[result]);
   }
 
-  std::vector<Expr> offsets = slots.offsets();
-  for (KernelOp kernel : function.getOps<KernelOp>()) {
-    Shape places;
-    for (Value result : kernel.getResults())
-      places.push_back(offsets[slotOf.lookup(result)]);
-    kernel->setAttr(kOffsetsAttr, ShapeAttr::get(function.getContext(), places));
+  void borrowForControl(Placed &places) {
+    Expr arena = 0;
+    for (FuncOp callee : calleesOf(places.op, tables))
+      arena = max(arena, callee->getAttrOfType<ExprAttr>(kArenaAttr).getValue());
+    places.arena = slots.take(arena);
+    for (const std::optional<Expr> &bytes : spareSizes(places.op))
+      places.spares.push_back(bytes ? Slot(slots.take(*bytes)) : std::nullopt);
+    for (Slot slot : places.spares)
+      if (slot)
+        slots.release(*slot);
+    slots.release(*places.arena);
   }
-  function->setAttr(kArenaAttr, ExprAttr::get(function.getContext(), offsets.back()));
+
+  std::vector<std::optional<Expr>> spareSizes(Operation *op) const {
+    std::vector<std::optional<Expr>> sizes;
+    for (auto [i, value] : llvm::enumerate(carriedOperands(op)))
+      sizes.push_back(isCarriedInPlace(op, i, tables) ? std::nullopt
+                                                      : std::optional(typeOf(value).getBytes()));
+    if (isa<WhileOp>(op))
+      sizes.emplace_back(bytesOf(DType::Bool));
+    if (auto loop = dyn_cast<LoopOp>(op))
+      for (Value whole :
+           llvm::concat<Value>(loop.getOutputs().drop_front(sizes.size()), loop.getSequences())) {
+        Expr bytes = itemType(typeOf(whole)).getBytes();
+        bool isAligned = target.device == Device::Cpu || mod(bytes, kGpuTensorAlignment) == 0;
+        sizes.push_back(isAligned ? std::nullopt : std::optional(bytes));
+      }
+    return sizes;
+  }
+
+  mlir::SymbolTableCollection &tables;
+  const Target &target;
+  Slots slots;
+  llvm::DenseMap<Value, size_t> slotOf, usesLeft;
+  std::vector<Placed> placed;
+};
+
+} // namespace
+
+void planMemory(FuncOp function, const Target &target) {
+  if (function.isPrivate())
+    return;
+  mlir::SymbolTableCollection tables;
+  for (FuncOp each : functionsFrom(function))
+    Planner(tables, target).plan(each);
 }
 
 } // namespace plait

@@ -88,6 +88,8 @@ void settleRequirements(mlir::func::FuncOp function) {
     if (provablyAtMost(0, op.getCondition()))
       op.erase();
   });
+  if (function.isPrivate()) // A body may never run.
+    return;
   for (RequireOp op : function.getOps<RequireOp>())
     if (provablyLess(op.getCondition(), 0))
       throw Error("{}: {}", describe(op.getLoc()), op.getMessage().str());

@@ -9,7 +9,8 @@ class WeightTracker {
 public:
   /// Ops must be visited in program order.
   void visit(Operation *op) {
-    bool isFixed = llvm::all_of(op->getOperands(), [&](Value value) { return isWeights(value); });
+    bool isFixed = !op->hasTrait<Control>() &&
+                   llvm::all_of(op->getOperands(), [&](Value value) { return isWeights(value); });
     auto check = [&](const Expr &size) { isFixed &= size.constant().has_value(); };
     op->getAttrDictionary().walk([&](ExprAttr size) { check(size.getValue()); },
                                  [&](ShapeAttr shape) { llvm::for_each(shape.getValue(), check); });

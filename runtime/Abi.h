@@ -25,7 +25,7 @@ struct Call {
   const int64_t *sizes; ///< The values of `Executable::symbols`.
   const void *const *inputs;
   const void *const *weights;
-  void *const *outputs; ///< They overlap nothing.
+  void *const *outputs; ///< They overlap nothing but the inputs that they are tied to.
   void *arena;          ///< Aligned to kAlignment.
   Status *status;       ///< Starts as zeros.
 
@@ -38,14 +38,22 @@ struct Call {
   /// parameters are the `count` words at `arguments`, in order.
   void (*launch)(void *runtime, int64_t kernel, const uint64_t *arguments, int64_t count,
                  int64_t blocks, int64_t threads, int64_t sharedBytes);
+  /// Copies between tensors that do not overlap, after the kernels before it.
+  void (*copy)(void *runtime, void *to, const void *from, int64_t bytes);
+  /// Waits for the kernels so far. Returns kStopped if the run has failed, as `status` may say, and
+  /// otherwise the bool at `condition`.
+  int64_t (*decide)(void *runtime, const void *condition, const Status *status);
 };
+
+inline constexpr int64_t kStopped = -1;
 
 /// The words that `plait_plan` writes. The sizes of each output's axes follow them.
 enum PlanWord : uint8_t { ArenaBytes, ScratchBytes, FirstOutputSize };
 
 /// Returns 0, or 1 + the position in `Executable::messages` of why these sizes are refused.
 using PlanFunction = int64_t (*)(const int64_t *sizes, int64_t *plan);
-using MainFunction = void (*)(const Call *call);
+/// Returns the same for the sizes that a branch or loop has refused, or kStopped as `decide` did.
+using MainFunction = int64_t (*)(const Call *call);
 
 inline constexpr const char *kPlanName = "plait_plan";
 inline constexpr const char *kMainName = "plait_main";

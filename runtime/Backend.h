@@ -16,6 +16,12 @@ struct Job {
   int64_t arenaBytes, scratchBytes;
 };
 
+/// How a job ended.
+struct Outcome {
+  int64_t verdict; ///< What `Job::main` returned.
+  abi::Status status;
+};
+
 /// A model's weights and kernels on a device. Threads share it.
 class Backend {
 public:
@@ -25,7 +31,7 @@ public:
     virtual ~Queue() = default;
     /// Builds an `abi::Call`, runs `job.main` on it and waits for the outputs. It allocates only
     /// for a job that needs more memory than all before it.
-    virtual abi::Status run(const Job &job) = 0;
+    virtual Outcome run(const Job &job) = 0;
     /// Runs the last job's kernels again on the inputs that the device already holds, and waits.
     /// Returns false unless it has recorded them, which a GPU does when a job comes a second time.
     virtual bool replay(int /*times*/) { return false; }

@@ -90,4 +90,31 @@ void bindSizes(const Executable &executable, std::span<const Tensor> inputs,
   }
 }
 
+void checkOverlaps(const Executable &executable, std::span<const Tensor> inputs,
+                   std::span<const Tensor> outputs, std::vector<Extent> &extents) {
+  extents.clear();
+  auto add = [&](const Tensor &tensor, const Port &port, bool isOutput) {
+    auto begin = reinterpret_cast<uintptr_t>(tensor.bytes().data());
+    if (tensor.count() > 0)
+      extents.push_back({begin, begin + tensor.bytes().size(), &port, isOutput});
+  };
+  for (size_t i = 0; i < inputs.size(); ++i)
+    if (int64_t tied = executable.inputs[i].tiedOutput;
+        tied < 0 || outputs[tied].bytes().data() != inputs[i].bytes().data())
+      add(inputs[i], executable.inputs[i], false);
+  for (size_t i = 0; i < outputs.size(); ++i)
+    add(outputs[i], executable.outputs[i], true);
+
+  std::ranges::sort(extents, {}, &Extent::begin);
+  auto describe = [](const Extent &extent) {
+    return fmt::format("{} '{}'", extent.isOutput ? "output" : "input", extent.port->name);
+  };
+  Extent furthest{};
+  for (const Extent &next : extents) {
+    if (next.begin < furthest.end && (next.isOutput || furthest.isOutput))
+      throw Error("{} shares memory with {}", describe(next), describe(furthest));
+    furthest = next.end > furthest.end ? next : furthest;
+  }
+}
+
 } // namespace plait

@@ -24,4 +24,16 @@ std::vector<Tensor> orderInputs(const Executable &executable, const NamedTensors
 void bindSizes(const Executable &executable, std::span<const Tensor> inputs,
                std::vector<int64_t> &sizes);
 
+/// The memory of an input or output.
+struct Extent {
+  uintptr_t begin, end;
+  const Port *port;
+  bool isOutput;
+};
+
+/// Throws Error if an output shares memory with any tensor but the input that is tied to it.
+/// `extents` is room to work in.
+void checkOverlaps(const Executable &executable, std::span<const Tensor> inputs,
+                   std::span<const Tensor> outputs, std::vector<Extent> &extents);
+
 } // namespace plait

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x89PLAIT\r\n";
 /// Goes up with every change to this file's layout or to runtime/Abi.h.
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 constexpr uint64_t kPageBytes = 4096;
 
 /// What follows the magic.
@@ -33,7 +33,9 @@ concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
 // The fields of each record in the file's order, for both reading and writing.
 auto fieldsOf(Is<Axis> auto &axis) { return std::tie(axis.size, axis.symbol); }
-auto fieldsOf(Is<Port> auto &port) { return std::tie(port.name, port.dtype, port.axes); }
+auto fieldsOf(Is<Port> auto &port) {
+  return std::tie(port.name, port.dtype, port.axes, port.tiedOutput);
+}
 auto fieldsOf(Is<WeightType> auto &type) { return std::tie(type.dtype, type.sizes); }
 auto fieldsOf(Is<Executable> auto &e) {
   return std::tie(e.device, e.isa, e.computeCapability, e.inputs, e.outputs, e.symbols, e.messages,

@@ -1,6 +1,5 @@
 #include "runtime/Model.h"
 
-#include "runtime/Binding.h"
 #include "support/Error.h"
 
 #include <algorithm>
@@ -17,6 +16,11 @@ std::string describeSizes(std::span<const std::string> symbols, std::span<const 
   return values.empty() ? "" : fmt::format(" ({})", fmt::join(values, ", "));
 }
 
+Error refusal(const Executable &executable, int64_t verdict, std::span<const int64_t> sizes) {
+  return Error("{}{}", executable.messages.at(verdict - 1),
+               describeSizes(executable.symbols, sizes));
+}
+
 } // namespace
 
 void planSizes(const Executable &executable, abi::PlanFunction function,
@@ -25,9 +29,8 @@ void planSizes(const Executable &executable, abi::PlanFunction function,
   for (const Port &output : executable.outputs)
     words += output.axes.size();
   plan.resize(words);
-  if (int64_t refusal = function(sizes.data(), plan.data()))
-    throw Error("{}{}", executable.messages.at(refusal - 1),
-                describeSizes(executable.symbols, sizes));
+  if (int64_t verdict = function(sizes.data(), plan.data()))
+    throw refusal(executable, verdict, sizes);
   if (std::ranges::min(plan) < 0)
     throw Error("the model cannot run at these sizes{}", describeSizes(executable.symbols, sizes));
 }
@@ -70,6 +73,7 @@ void Context::run(std::span<const Tensor> inputs, std::span<const Tensor> output
         !std::ranges::equal(outputs[i].sizes(), plannedSizes(i)))
       throw Error("output '{}' must be {}[{}], not {}", ports[i].name, ports[i].dtype,
                   fmt::join(plannedSizes(i), ", "), describeType(outputs[i]));
+  checkOverlaps(model->compiled, inputs, outputs, extents);
   execute(inputs, outputs);
 }
 
@@ -83,11 +87,13 @@ std::span<const int64_t> Context::plannedSizes(size_t output) const {
 }
 
 void Context::execute(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  abi::Status status = queue->run(
+  auto [verdict, status] = queue->run(
       {model->main, sizes, inputs, outputs, plan[abi::ArenaBytes], plan[abi::ScratchBytes]});
   if (status.message)
     throw Error("{}: index {} is out of range for an axis of size {}",
                 model->compiled.messages.at(status.message - 1), status.index, status.size);
+  if (verdict)
+    throw refusal(model->compiled, verdict, sizes);
 }
 
 } // namespace plait

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime/Backend.h"
+#include "runtime/Binding.h"
 #include "runtime/HostCode.h"
 #include "runtime/cpu/ThreadCount.h"
 
@@ -37,8 +38,9 @@ public:
 
   std::vector<Tensor> run(std::span<const Tensor> inputs);
 
-  /// Fills `outputs`, which overlap neither each other nor an input. It allocates nothing, unless
-  /// these inputs need more memory than all before them.
+  /// Fills `outputs`, which overlap neither each other nor an input, except that one may be the
+  /// very input that it is tied to. If the run fails, that input is left in any state. It allocates
+  /// nothing, unless these inputs need more memory than all before them.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
 
   /// For timing a device apart from the copies to and from it. See `Backend::Queue::replay`.
@@ -52,6 +54,7 @@ private:
   std::shared_ptr<const Model> model;
   std::unique_ptr<Backend::Queue> queue;
   std::vector<int64_t> sizes, plan;
+  std::vector<Extent> extents;
   std::vector<size_t> outputWords; ///< Where in `plan` the sizes of each output start.
 };
 

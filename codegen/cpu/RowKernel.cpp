@@ -14,6 +14,8 @@ public:
         laneLoop(nest.bestLaneLoop(kernel.nativeLanes())), outer(nest.outer), inner(nest.inner) {
     if (plan.hero && llvm::is_contained(inner, laneLoop))
       laneLoop = outer.empty() ? 0 : outer.back();
+    if (llvm::isa_and_present<ArgsortOp>(plan.hero))
+      laneLoop = 0;
     isAlongRow = llvm::is_contained(inner, laneLoop);
     std::erase(isAlongRow ? inner : outer, laneLoop);
     if (isAlongRow)

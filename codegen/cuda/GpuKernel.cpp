@@ -1,5 +1,7 @@
 #include "codegen/cuda/GpuKernel.h"
 
+#include "ir/Arena.h"
+
 namespace plait::cuda {
 
 GpuKernel::GpuKernel(Instructions &gpu, const Kernel &kernel, const Target &target)
@@ -7,7 +9,7 @@ GpuKernel::GpuKernel(Instructions &gpu, const Kernel &kernel, const Target &targ
       evaluator(
           code, op, kernel.symbols,
           [&](size_t number, llvm::Type *type) { return gpu.parameter(number, type); },
-          kVectorBytes) {}
+          kGpuTensorAlignment) {}
 
 void GpuKernel::setGrid(const Expr &blocks, int threads) {
   blockCount = blocks;

@@ -1,5 +1,6 @@
 #include "codegen/Evaluator.h"
 #include "codegen/cuda/Instructions.h"
+#include "ir/Ties.h"
 
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
@@ -21,6 +22,8 @@ llvm::Function *declareKernel(llvm::Module &module, const Kernel &kernel) {
   function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   function->setConvergent();
   for (unsigned operand = 0; operand < op.getNumOperands(); ++operand) {
+    if (llvm::is_contained(overwrittenOperands(op), operand))
+      continue;
     function->addParamAttr(operand, llvm::Attribute::NoAlias);
     function->addParamAttr(operand, llvm::Attribute::ReadOnly);
   }

@@ -93,7 +93,7 @@ private:
   }
 
   int chooseTeam() const {
-    if (llvm::isa_and_present<ScanOp>(plan.hero))
+    if (llvm::isa_and_present<ScanOp, ArgsortOp>(plan.hero))
       return 1;
     int64_t length = positions.estimate();
     if (!isAlongRow && length <= kLargestUnrolledWindow)

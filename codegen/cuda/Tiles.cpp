@@ -192,7 +192,11 @@ void emitEpilogue(GpuKernel &kernel, Span rows, Span columns, int parts,
       for (int part = 1; part < parts; ++part)
         sum = sum + code.load(here.buffer, here.offset(part * rows.size, 0));
       kernel.evaluator.provide(hero, convert(sum, type.getDType()));
-      kernel.evaluator.storeOutputs(kernel.plan);
+      Val isWanted = code.constant(DType::Bool, true);
+      if (kernel.evaluator.mayOverwrite()) // Past the edge, a thread repeats the last elements.
+        isWanted = code.holds(row - rows.first - line) &
+                   code.holds(vector - floorDiv(columns.first, lanes) - piece);
+      code.when(isWanted, [&] { kernel.evaluator.storeOutputs(kernel.plan); });
     });
   });
 }

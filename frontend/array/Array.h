@@ -105,8 +105,11 @@ public:
   /// Drops what the outputs do not need and hands the program over, which ends the graph's use.
   Program finish(const std::vector<std::pair<std::string, Array>> &outputs);
 
-private:
+  /// For the files that are built on MLIR. GraphState.h defines it.
   struct State;
+  State &internals() const { return *state; }
+
+private:
   std::unique_ptr<State> state;
 };
 

@@ -46,7 +46,7 @@ void Folder::foldIfSmall(Operation *op) {
     fold(op);
 }
 
-mlir::BlockArgument Folder::resolve(Value value) {
+Value Folder::resolve(Value value) {
   llvm::DenseSet<Operation *> needed;
   for (SmallVector<Value> pending{value}; !pending.empty();) {
     Value next = pending.pop_back_val();
@@ -56,6 +56,9 @@ mlir::BlockArgument Folder::resolve(Value value) {
       llvm::append_range(pending, next.getDefiningOp()->getOperands());
   }
   SmallVector<Operation *> ops(needed.begin(), needed.end());
+  for (Operation *op : ops)
+    if (op->hasTrait<Control>())
+      return op->getResult(0);
   llvm::sort(ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
   for (Operation *op : ops)
     fold(op);

@@ -15,8 +15,8 @@ public:
   void foldIfSmall(Operation *op);
 
   /// Works out `value` and whatever it needs, at any size, as far as that is possible. If it
-  /// depends on an argument, returns that instead.
-  mlir::BlockArgument resolve(Value value);
+  /// depends on an argument, or else on a result of control flow, returns that instead.
+  Value resolve(Value value);
 
   const Tensor *tensorOf(Value value) const;
   /// The elements of a small value that is known.

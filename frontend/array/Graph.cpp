@@ -1,11 +1,10 @@
 // Where arrays meet MLIR.
-#include "frontend/array/Array.h"
-#include "frontend/array/Folder.h"
+#include "frontend/array/GraphState.h"
+#include "ir/Control.h"
 #include "ir/Literals.h"
 #include "ir/reference/Elements.h"
 
 #include <fmt/ranges.h>
-#include <set>
 
 namespace plait::array {
 namespace {
@@ -53,50 +52,65 @@ mlir::OwningOpRef<Operation *> createChecked(mlir::OperationState &state) {
 
 } // namespace
 
-struct Graph::State {
-  explicit State(Graph &graph)
-      : folder(program.parameters, [&graph](const Expr &size) {
-          graph.require(kLargestExactFloat - size, "a size is too large to be computed in floats");
-        }) {
-    builder.setInsertionPointToStart(program.module->getBody());
-    main = mlir::func::FuncOp::create(builder, location, "main", builder.getFunctionType({}, {}));
-    builder.setInsertionPointToStart(main.addEntryBlock());
-  }
+Graph::State::State(Graph &graph)
+    : graph(graph), folder(program.parameters, [&graph](const Expr &size) {
+        graph.require(kLargestExactFloat - size, "a size is too large to be computed in floats");
+      }) {
+  builder.setInsertionPointToStart(program.module->getBody());
+  main = mlir::func::FuncOp::create(builder, location, "main", builder.getFunctionType({}, {}));
+  scopes.push_back({main.addEntryBlock(), {}});
+  builder.setInsertionPointToStart(&main.front());
+}
 
-  Value resolve(Array x) {
-    Value value = Value::getFromOpaquePointer(x.value);
-    if (mlir::BlockArgument argument = folder.resolve(value))
-      throw DependsOnInput(inputs[argument.getArgNumber()]);
+Arrays Graph::State::wrap(mlir::ValueRange values) const {
+  Arrays arrays;
+  for (Value value : values)
+    arrays.push_back(wrap(value));
+  return arrays;
+}
+
+Value Graph::State::unwrap(Array x) const {
+  if (x.owner != &graph)
+    throw Error("the arrays belong to different graphs");
+  Value value = Value::getFromOpaquePointer(x.value);
+  if (!std::ranges::count(scopes, value.getParentBlock(), &Scope::block))
+    throw Error("an array ({}) is used outside the branch or loop that made it; return it from "
+                "there instead",
+                x);
+  return value;
+}
+
+SmallVector<Value> Graph::State::unwrap(const Arrays &arrays) const {
+  return llvm::map_to_vector(arrays, [&](Array x) { return unwrap(x); });
+}
+
+Value Graph::State::resolve(Array x) {
+  Value value = unwrap(x), obstacle = folder.resolve(value);
+  if (!obstacle)
     return value;
-  }
+  if (auto argument = dyn_cast<mlir::BlockArgument>(obstacle);
+      argument && argument.getOwner() == &main.front())
+    throw DependsOnInput(inputs[argument.getArgNumber()]);
+  throw Error("a value that is needed at compile time depends on a branch or loop");
+}
 
-  /// A key for a parameter, which is `name` unless that is taken.
-  std::string addParameter(const std::string &name, const Tensor &tensor) {
-    std::string key = name;
-    for (size_t n = program.parameters.size(); !program.parameters.emplace(key, tensor).second; ++n)
-      key = fmt::format("{}.{}", name, n);
-    return key;
-  }
+std::string Graph::State::addParameter(const std::string &name, const Tensor &tensor) {
+  std::string key = name;
+  for (size_t n = program.parameters.size(); !program.parameters.emplace(key, tensor).second; ++n)
+    key = fmt::format("{}.{}", name, n);
+  return key;
+}
 
-  void removeUnneededOps() {
-    for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(main.front())))) {
-      folder.replaceKnownResults(op);
-      if (op->getNumResults() == 0 || !op->use_empty())
-        continue;
-      if (auto parameter = dyn_cast<ParameterOp>(op))
-        program.parameters.erase(parameter.getKey().str());
-      op->erase();
-    }
+void Graph::State::removeUnneededOps(mlir::func::FuncOp function) {
+  for (Operation *op : llvm::to_vector(llvm::make_pointer_range(llvm::reverse(function.front())))) {
+    folder.replaceKnownResults(op);
+    if (op->getNumResults() == 0 || !op->use_empty())
+      continue;
+    if (auto parameter = dyn_cast<ParameterOp>(op))
+      program.parameters.erase(parameter.getKey().str());
+    op->erase();
   }
-
-  Program program;
-  mlir::OpBuilder builder{program.context.get()};
-  mlir::Location location = builder.getUnknownLoc();
-  mlir::func::FuncOp main;
-  Folder folder;
-  std::vector<std::string> inputs;
-  std::set<Expr, ExprLess> required;
-};
+}
 
 DType Array::dtype() const { return dtypeOf(Value::getFromOpaquePointer(value)); }
 const Shape &Array::shape() const { return shapeOf(Value::getFromOpaquePointer(value)); }
@@ -119,7 +133,7 @@ Array Graph::input(const std::string &name, DType dtype, Shape shape) {
   Value argument =
       state->main.front().addArgument(state->builder.getType<TensorType>(std::move(shape), dtype),
                                       mlir::NameLoc::get(state->builder.getStringAttr(name)));
-  return {*this, argument.getAsOpaquePointer()};
+  return state->wrap(argument);
 }
 
 Array Graph::constant(const Tensor &tensor, const std::string &name) {
@@ -129,7 +143,7 @@ Array Graph::constant(const Tensor &tensor, const std::string &name) {
                           state->builder, state->location, state->addParameter(name, tensor),
                           Shape(tensor.sizes().begin(), tensor.sizes().end()), tensor.dtype());
   state->folder.foldIfSmall(value.getDefiningOp());
-  return {*this, value.getAsOpaquePointer()};
+  return state->wrap(value);
 }
 
 void Graph::setLocation(const std::string &name) {
@@ -144,31 +158,27 @@ Array Graph::emit(std::string_view op, const Arrays &operands,
 Arrays Graph::emitMany(std::string_view op, const Arrays &operands,
                        std::initializer_list<Attribute> attributes) {
   mlir::OperationState request(state->location, fmt::format("plait.{}", op));
-  for (Array operand : operands) {
-    if (operand.owner != this)
-      throw Error("the arrays belong to different graphs");
-    request.addOperands(Value::getFromOpaquePointer(operand.value));
-  }
+  request.addOperands(state->unwrap(operands));
   for (const Attribute &attribute : attributes)
     request.addAttribute(attribute.name,
                          std::visit(AttributeConverter{state->builder}, attribute.value));
   Operation *created = state->builder.insert(createChecked(request).release());
   state->folder.foldIfSmall(created);
-  Arrays results;
-  for (Value result : created->getResults())
-    results.push_back({*this, result.getAsOpaquePointer()});
-  return results;
+  return state->wrap(created->getResults());
 }
 
 void Graph::require(const Expr &condition, const std::string &message) {
   if (provablyLess(condition, 0))
     throw Error("{}", message);
-  if (!provablyAtMost(0, condition) && state->required.insert(condition).second)
-    RequireOp::create(state->builder, state->location, condition, message);
+  auto hasIt = [&](const State::Scope &scope) { return scope.required.contains(condition); };
+  if (provablyAtMost(0, condition) || llvm::any_of(state->scopes, hasIt))
+    return;
+  state->scopes.back().required.insert(condition);
+  RequireOp::create(state->builder, state->location, condition, message);
 }
 
 std::optional<std::vector<Expr>> Graph::knownElements(Array x) {
-  auto fractions = state->folder.fractionsOf(Value::getFromOpaquePointer(x.value));
+  auto fractions = state->folder.fractionsOf(state->unwrap(x));
   if (!fractions || isFloat(x.dtype()))
     return std::nullopt;
   std::vector<Expr> elements;
@@ -194,19 +204,33 @@ Tensor Graph::evaluate(Array x) {
               "--dim or --shape");
 }
 
+void Graph::tie(Array input, size_t output) {
+  auto argument = dyn_cast<mlir::BlockArgument>(state->unwrap(input));
+  if (!argument || argument.getOwner() != &state->main.front())
+    throw Error("only an input can be tied to an output, and this {} is not one", input);
+  state->ties.push_back(
+      {argument.getArgNumber(), static_cast<unsigned>(std::min<size_t>(output, ~0U))});
+}
+
 Program Graph::finish(const std::vector<std::pair<std::string, Array>> &outputs) {
   mlir::OpBuilder &builder = state->builder;
   mlir::func::FuncOp main = state->main;
   SmallVector<Value> results;
   for (const auto &[name, x] : outputs)
-    results.push_back(Value::getFromOpaquePointer(x.value));
+    results.push_back(state->unwrap(x));
+  if (state->scopes.size() > 1)
+    throw Error("a graph cannot be finished inside a branch or loop");
+  checkTies(state->ties, main.front().getArgumentTypes(), mlir::ValueRange(results).getTypes());
   auto end = mlir::func::ReturnOp::create(builder, builder.getUnknownLoc(), results);
   main.setType(builder.getFunctionType(main.front().getArgumentTypes(), end.getOperandTypes()));
   for (auto [i, name] : llvm::enumerate(state->inputs))
     main.setArgAttr(i, kNameAttr, builder.getStringAttr(name));
   for (auto [i, output] : llvm::enumerate(outputs))
     main.setResultAttr(i, kNameAttr, builder.getStringAttr(output.first));
-  state->removeUnneededOps();
+  setTies(main, state->ties);
+  for (mlir::func::FuncOp function : functionsFrom(main))
+    state->removeUnneededOps(function);
+  eraseUncalledFunctions(*state->program.module);
   return std::move(state->program);
 }
 

@@ -48,6 +48,15 @@ Array importGlobalLpPool(Node &node) {
   return vectorNorm(x, static_cast<double>(node.integer("p", 2)), axisRange(2, x.rank()), true);
 }
 
+Arrays importTopK(Node &node) {
+  Array x = node.input(0);
+  int64_t axis = node.integer("axis", -1);
+  Expr count = node.opset < 10 ? node.get<int64_t>("k") : toSize(node.input(1));
+  node.ignore({"sorted"});
+  Array positions = narrow(argsort(x, axis, node.flag("largest", true)), axis, 0, count);
+  return {takeAlongAxis(x, positions, axis), positions};
+}
+
 Array importEinsum(Node &node) { return einsum(node.get<std::string>("equation"), node.inputs()); }
 
 Array importGemm(Node &node) {
@@ -86,6 +95,7 @@ constexpr Converter kConverters[] = {
     {"ReduceProd", reduction<prod>},
     {"ReduceSum", reduction<sum>},
     {"ReduceSumSquare", reduction<sumOfSquares>},
+    {"TopK", importTopK},
 };
 
 } // namespace

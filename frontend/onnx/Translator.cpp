@@ -1,5 +1,6 @@
 #include "frontend/onnx/Translator.h"
 
+#include "frontend/array/Control.h"
 #include "frontend/array/Creation.h"
 #include "frontend/onnx/Converters.h"
 #include "frontend/onnx/Functions.h"
@@ -195,7 +196,7 @@ private:
     bool isLocal = functions.findLocal(node) != nullptr;
     if (!isLocal && domainOf(node).empty()) {
       if (node.op_type() == "If")
-        return takeBranch(inputs, attributes, scope);
+        return translateIf(inputs, attributes, scope);
       if (const Converter *convert = findConverter(node.op_type())) {
         Node view(graph, model, opset, inputs, attributes, node.output_size());
         Arrays outputs = (*convert)(view);
@@ -223,10 +224,38 @@ private:
     return run(plan(body.node(), outputs), outputs, scope);
   }
 
-  Inputs takeBranch(const Inputs &inputs, const Attributes &attributes, Scope &scope) {
+  Inputs translateIf(const Inputs &inputs, const Attributes &attributes, Scope &scope) {
     if (inputs.size() != 1 || !inputs[0])
       throw Error("one condition is needed");
-    const char *name = toInt(*inputs[0]) ? "then_branch" : "else_branch";
+    bool holds = false;
+    try {
+      holds = toInt(*inputs[0]) != 0;
+    } catch (const Error &) {
+      if (std::optional<Arrays> results = traceBothBranches(*inputs[0], attributes, scope))
+        return {results->begin(), results->end()};
+      throw; // Says how to decide the condition, which leaves only one branch.
+    }
+    return takeBranch(holds, attributes, scope);
+  }
+
+  /// Nothing, unless both branches translate and give the same types.
+  std::optional<Arrays> traceBothBranches(Array condition, const Attributes &attributes,
+                                          Scope &scope) {
+    auto branch = [&](bool holds, const Arrays &) {
+      Arrays results;
+      for (const std::optional<Array> &result : takeBranch(holds, attributes, scope))
+        results.push_back(result ? *result : throw Error("an output has no value"));
+      return results;
+    };
+    try {
+      return array::cond(condition, std::bind_front(branch, true), std::bind_front(branch, false));
+    } catch (const Error &) {
+      return std::nullopt;
+    }
+  }
+
+  Inputs takeBranch(bool holds, const Attributes &attributes, Scope &scope) {
+    const char *name = holds ? "then_branch" : "else_branch";
     if (!attributes.contains(name))
       throw Error("the attribute '{}' is missing", name);
     const onnx::GraphProto &branch = attributes.at(name)->g();

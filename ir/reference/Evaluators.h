@@ -31,6 +31,10 @@ std::vector<Tensor> evaluateMovement(Operation *op, const Arguments &arguments);
 /// Reductions, contractions and the composites that are made of them.
 Tensor evaluateReduction(Operation *op, const Arguments &arguments);
 
+/// Runs a function of the module.
+using Caller = llvm::function_ref<std::vector<Tensor>(mlir::FlatSymbolRefAttr, ArrayRef<Tensor>)>;
+std::vector<Tensor> evaluateControl(Operation *op, const Arguments &arguments, Caller call);
+
 /// Some elements of a row-major tensor: the one at `index` lies at `start + index . strides`.
 struct Lattice {
   /// All the elements of a tensor.

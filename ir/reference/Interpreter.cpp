@@ -36,9 +36,12 @@ public:
   Interpreter(const Parameters &parameters, Bindings bound)
       : parameters(parameters), bound(std::move(bound)) {}
 
-  void check(RequireOp op) const {
-    if (bound(op.getCondition()) < 0)
-      throw Error("{}: {}", describe(op.getLoc()), op.getMessage().str());
+  std::vector<Tensor> call(mlir::func::FuncOp function, ArrayRef<Tensor> inputs) const {
+    function.walk([&](RequireOp op) {
+      if (bound(op.getCondition()) < 0)
+        throw Error("{}: {}", describe(op.getLoc()), op.getMessage().str());
+    });
+    return run(function.front(), inputs);
   }
 
   /// The values that `block` ends with.
@@ -72,6 +75,10 @@ public:
   std::vector<Tensor> run(Operation *op, ArrayRef<Tensor> operands) const {
     if (auto kernel = dyn_cast<KernelOp>(op))
       return run(*kernel.getBody(), operands);
+    if (op->hasTrait<Control>())
+      return evaluateControl(op, {operands, bound}, [&](auto name, ArrayRef<Tensor> inputs) {
+        return call(functions.lookupNearestSymbolFrom<mlir::func::FuncOp>(op, name), inputs);
+      });
     try {
       return dispatch(op, operands);
     } catch (const Error &error) {
@@ -119,6 +126,7 @@ private:
 
   const Parameters &parameters;
   Bindings bound;
+  mutable mlir::SymbolTableCollection functions;
 };
 
 Tensor alignedCopy(const Tensor &tensor) {
@@ -134,8 +142,7 @@ std::vector<Tensor> interpret(mlir::func::FuncOp function, const Parameters &par
                               std::span<const Tensor> inputs) {
   ArrayRef<Tensor> arguments(inputs.data(), inputs.size());
   reference::Interpreter interpreter(parameters, reference::bindSymbols(function, arguments));
-  function.walk([&](RequireOp op) { interpreter.check(op); });
-  std::vector<Tensor> outputs = interpreter.run(function.front(), arguments);
+  std::vector<Tensor> outputs = interpreter.call(function, arguments);
   llvm::transform(outputs, outputs.begin(), reference::alignedCopy);
   return outputs;
 }

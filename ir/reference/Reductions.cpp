@@ -54,6 +54,17 @@ template <typename Number> std::vector<Number> reduce(ReduceOp op, const Tensor 
   return totals;
 }
 
+/// Replaces the elements of a row with the positions that sort it.
+template <typename Number> void argsortRow(bool isDescending, std::vector<Number> &row) {
+  auto positions = llvm::to_vector(llvm::seq(row.size()));
+  llvm::stable_sort(positions, [&](size_t i, size_t j) {
+    if (std::isnan(static_cast<double>(row[j])))
+      return !std::isnan(static_cast<double>(row[i]));
+    return isDescending ? row[i] > row[j] : row[i] < row[j];
+  });
+  row.assign(positions.begin(), positions.end());
+}
+
 void softmaxRow(std::vector<double> &row) {
   double largest = -kInfinity, total = 0;
   for (double x : row)
@@ -174,6 +185,10 @@ Tensor evaluateReduction(Operation *op, const Arguments &arguments) {
         .Case([&](ScanOp op) {
           return result(forEachRow<Number>(input, op.getAxis(),
                                            [&](auto &row) { scanRow(op.getCombiner(), row); }));
+        })
+        .Case([&](ArgsortOp op) {
+          return result(forEachRow<Number>(
+              input, op.getAxis(), [&](auto &row) { argsortRow(op.getDescending(), row); }));
         })
         .Case([&](MatmulOp) {
           return result(

@@ -2,6 +2,7 @@
 
 #include "runtime/cpu/ThreadPool.h"
 
+#include <algorithm>
 #include <optional>
 
 namespace plait {
@@ -35,7 +36,7 @@ public:
     listAddresses(weightTensors, weights);
   }
 
-  abi::Status run(const Job &job) override {
+  Outcome run(const Job &job) override {
     listAddresses(job.inputs, inputs);
     listAddresses(job.outputs, outputs);
     int64_t stride = (job.scratchBytes + abi::kAlignment - 1) / abi::kAlignment * abi::kAlignment;
@@ -49,16 +50,26 @@ public:
                    .status = &status,
                    .runtime = &pool,
                    .parallel = parallel,
-                   .launch = nullptr};
-    job.main(&call);
+                   .launch = nullptr,
+                   .copy = copy,
+                   .decide = decide};
+    int64_t verdict = job.main(&call);
     pool.rest();
-    return status;
+    return {verdict, status};
   }
 
 private:
   static void parallel(void *pool, abi::CpuKernel kernel, const void *arguments, int64_t units,
                        int64_t threads) {
     static_cast<ThreadPool *>(pool)->parallel(kernel, arguments, units, threads);
+  }
+
+  static void copy(void *, void *to, const void *from, int64_t bytes) {
+    std::copy_n(static_cast<const std::byte *>(from), bytes, static_cast<std::byte *>(to));
+  }
+
+  static int64_t decide(void *, const void *condition, const abi::Status *status) {
+    return status->message ? abi::kStopped : *static_cast<const uint8_t *>(condition) != 0;
   }
 
   ThreadPool pool;

@@ -12,7 +12,7 @@ namespace {
 class CudaBackend : public Backend {
 public:
   CudaBackend(const Executable &executable, const Driver &driver)
-      : gpu(driver, executable.computeCapability) {
+      : gpu(driver, executable.computeCapability), inputs(executable.inputs) {
     if (executable.deviceCode.size() != executable.kernels.size())
       throw Error("the model lacks the code of some of its kernels");
     Gpu::Scope scope(gpu);
@@ -31,6 +31,7 @@ public:
   std::unique_ptr<Queue> createQueue(int threads) const override;
 
   const Gpu gpu;
+  std::span<const Port> inputs;
   std::vector<CUfunction> kernels;
   std::vector<void *> weights;
 
@@ -60,43 +61,80 @@ private:
   size_t capacity = 0;
 };
 
-/// The kernel calls of one run. They are listed first, since no exception may pass through the
-/// model's host code.
-class LaunchList {
+/// One run of a model's host code, which puts its work on a stream.
+class HostRun {
 public:
-  LaunchList(abi::MainFunction main, abi::Call call) {
+  HostRun(const CudaBackend &backend, CUstream stream)
+      : backend(backend), gpu(backend.gpu), stream(stream) {}
+
+  int64_t run(abi::MainFunction main, abi::Call call) {
     call.runtime = this;
-    call.launch = [](void *self, int64_t kernel, const uint64_t *arguments, int64_t count,
-                     int64_t blocks, int64_t threads, int64_t sharedBytes) {
-      if (blocks > 0)
-        static_cast<LaunchList *>(self)->launches.push_back(
-            {kernel, {arguments, arguments + count}, blocks, threads, sharedBytes});
+    call.launch = [](void *self, auto... words) { guarded(self, &HostRun::launch, words...); };
+    call.copy = [](void *self, auto... words) { guarded(self, &HostRun::copy, words...); };
+    call.decide = [](void *self, auto... words) {
+      int64_t answer = abi::kStopped;
+      guarded(self, &HostRun::decide, words..., &answer);
+      return answer;
     };
-    main(&call);
+    int64_t verdict = main(&call);
+    if (failure)
+      std::rethrow_exception(failure);
+    return verdict;
   }
 
-  void enqueue(const CudaBackend &backend, CUstream stream) {
-    std::vector<void *> parameters;
-    for (Launch &launch : launches) {
-      if (launch.blocks > INT32_MAX)
-        throw Error("a kernel needs {} blocks, which is more than a GPU can launch", launch.blocks);
-      parameters.clear();
-      for (uint64_t &word : launch.arguments)
-        parameters.push_back(&word);
-      backend.gpu.check(backend.gpu.driver.cuLaunchKernel(
-                            backend.kernels.at(launch.kernel), launch.blocks, 1, 1, launch.threads,
-                            1, 1, launch.sharedBytes, stream, parameters.data(), nullptr),
-                        "launch a kernel");
-    }
+  /// Whether the same sizes will always lead to the same work, and it is short enough for a graph.
+  bool isRecordable() const {
+    constexpr int64_t kMostSteps = 1 << 16;
+    return !hasDecided && steps <= kMostSteps;
   }
 
 private:
-  struct Launch {
-    int64_t kernel;
-    std::vector<uint64_t> arguments;
-    int64_t blocks, threads, sharedBytes;
-  };
-  std::vector<Launch> launches;
+  /// No exception may pass through the host code, so the first is kept and ends all work.
+  static void guarded(void *runtime, auto method, auto... arguments) {
+    auto *self = static_cast<HostRun *>(runtime);
+    ++self->steps;
+    try {
+      if (!self->failure)
+        (self->*method)(arguments...);
+    } catch (...) {
+      self->failure = std::current_exception();
+    }
+  }
+
+  void launch(int64_t kernel, const uint64_t *arguments, int64_t count, int64_t blocks,
+              int64_t threads, int64_t sharedBytes) {
+    if (blocks <= 0)
+      return;
+    if (blocks > INT32_MAX)
+      throw Error("a kernel needs {} blocks, which is more than a GPU can launch", blocks);
+    parameters.clear();
+    for (const uint64_t &word : std::span(arguments, count))
+      parameters.push_back(const_cast<uint64_t *>(&word));
+    gpu.check(gpu.driver.cuLaunchKernel(backend.kernels.at(kernel), blocks, 1, 1, threads, 1, 1,
+                                        sharedBytes, stream, parameters.data(), nullptr),
+              "launch a kernel");
+  }
+
+  void copy(void *to, const void *from, int64_t bytes) { gpu.copy(to, from, bytes, stream); }
+
+  void decide(const void *condition, const abi::Status *status, int64_t *answer) {
+    hasDecided = true;
+    gpu.download(std::span(&truth, 1), condition, stream);
+    gpu.download(std::as_writable_bytes(std::span(&reported, 1)), status, stream);
+    gpu.synchronize(stream);
+    if (!reported.message)
+      *answer = truth != std::byte{0};
+  }
+
+  const CudaBackend &backend;
+  const Gpu &gpu;
+  CUstream stream;
+  std::vector<void *> parameters;
+  std::exception_ptr failure;
+  std::byte truth{};
+  abi::Status reported{};
+  bool hasDecided = false;
+  int64_t steps = 0;
 };
 
 class CudaQueue : public Backend::Queue {
@@ -107,19 +145,19 @@ public:
     status = gpu.allocate(sizeof(abi::Status));
   }
 
-  abi::Status run(const Job &job) override {
+  Outcome run(const Job &job) override {
     Gpu::Scope scope(gpu);
     reserve(job);
     for (size_t i = 0; i < job.inputs.size(); ++i)
       gpu.upload(addresses[i], job.inputs[i].bytes(), stream.get());
     gpu.clear(status.get(), sizeof(abi::Status), stream.get());
-    launch(job);
+    int64_t verdict = launch(job);
     for (size_t i = 0; i < job.outputs.size(); ++i)
       gpu.download(job.outputs[i].bytes(), addresses[job.inputs.size() + i], stream.get());
     abi::Status result{};
     gpu.download(std::as_writable_bytes(std::span(&result, 1)), status.get(), stream.get());
-    synchronize();
-    return result;
+    gpu.synchronize(stream.get());
+    return {verdict, result};
   }
 
   bool replay(int times) override {
@@ -128,7 +166,7 @@ public:
     Gpu::Scope scope(gpu);
     for (int i = 0; i < times; ++i)
       launchGraph();
-    synchronize();
+    gpu.synchronize(stream.get());
     return true;
   }
 
@@ -140,6 +178,7 @@ private:
     std::vector<int64_t> sizes;
     std::vector<void *> addresses;
     Owned<CUgraphExec> graph;
+    bool isRecordable = false;
   };
 
   void reserve(const Job &job) {
@@ -152,42 +191,48 @@ private:
       for (const Tensor &tensor : tensors)
         add(tensor.bytes().size());
     add(job.arenaBytes);
+    for (size_t i = 0; i < job.inputs.size(); ++i)
+      if (int64_t tied = backend.inputs[i].tiedOutput;
+          tied >= 0 && job.outputs[tied].bytes().data() == job.inputs[i].bytes().data())
+        addresses[job.inputs.size() + tied] = addresses[i];
   }
 
   /// Making a graph costs more than launching its kernels, so sizes that come only once get none.
-  void launch(const Job &job) {
+  int64_t launch(const Job &job) {
     auto found = std::ranges::find_if(recent, [&](const Recording &recording) {
       return std::ranges::equal(recording.sizes, job.sizes) && recording.addresses == addresses;
     });
     if (found == recent.end()) {
       recent.push_front({{job.sizes.begin(), job.sizes.end()}, addresses, nullptr});
       recent.resize(std::min(recent.size(), kMostGraphs));
-      launchKernels(job);
-      return;
+    } else {
+      recent.splice(recent.begin(), recent, found);
     }
-    recent.splice(recent.begin(), recent, found);
-    if (!found->graph)
-      found->graph = gpu.capture(stream.get(), [&] { launchKernels(job); });
+    Recording &recording = recent.front();
+    HostRun host(backend, stream.get());
+    if (!recording.isRecordable) {
+      int64_t verdict = host.run(job.main, callFor(job));
+      recording.isRecordable = verdict == 0 && host.isRecordable();
+      return verdict;
+    }
+    if (!recording.graph)
+      recording.graph = gpu.capture(stream.get(), [&] { host.run(job.main, callFor(job)); });
     launchGraph();
+    return 0;
   }
 
-  void launchKernels(const Job &job) {
-    LaunchList(job.main, {.sizes = job.sizes.data(),
-                          .inputs = addresses.data(),
-                          .weights = backend.weights.data(),
-                          .outputs = addresses.data() + job.inputs.size(),
-                          .arena = addresses.back(),
-                          .status = static_cast<abi::Status *>(status.get())})
-        .enqueue(backend, stream.get());
+  abi::Call callFor(const Job &job) {
+    return {.sizes = job.sizes.data(),
+            .inputs = addresses.data(),
+            .weights = backend.weights.data(),
+            .outputs = addresses.data() + job.inputs.size(),
+            .arena = addresses.back(),
+            .status = static_cast<abi::Status *>(status.get())};
   }
 
   void launchGraph() {
     gpu.check(gpu.driver.cuGraphLaunch(recent.front().graph.get(), stream.get()),
               "launch a CUDA graph");
-  }
-
-  void synchronize() {
-    gpu.check(gpu.driver.cuStreamSynchronize(stream.get()), "run the model on the GPU");
   }
 
   const CudaBackend &backend;

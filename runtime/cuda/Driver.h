@@ -22,6 +22,7 @@
   X(cuLaunchKernel)                                                                                \
   X(cuMemAlloc)                                                                                    \
   X(cuMemFree)                                                                                     \
+  X(cuMemcpyDtoDAsync)                                                                             \
   X(cuMemcpyDtoHAsync)                                                                             \
   X(cuMemcpyHtoDAsync)                                                                             \
   X(cuMemsetD8Async)                                                                               \

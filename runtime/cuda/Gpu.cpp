@@ -127,6 +127,15 @@ void Gpu::download(std::span<std::byte> to, const void *from, CUstream stream) c
           "get results from the GPU");
 }
 
+void Gpu::copy(void *to, const void *from, size_t bytes, CUstream stream) const {
+  if (bytes > 0)
+    check(driver.cuMemcpyDtoDAsync(onDevice(to), onDevice(from), bytes, stream), "copy on the GPU");
+}
+
+void Gpu::synchronize(CUstream stream) const {
+  check(driver.cuStreamSynchronize(stream), "run the model on the GPU");
+}
+
 void Gpu::clear(void *memory, size_t bytes, CUstream stream) const {
   check(driver.cuMemsetD8Async(onDevice(memory), 0, bytes, stream), "write to the GPU");
 }

@@ -51,6 +51,8 @@ public:
 
   void upload(void *to, std::span<const std::byte> from, CUstream stream) const;
   void download(std::span<std::byte> to, const void *from, CUstream stream) const;
+  void copy(void *to, const void *from, size_t bytes, CUstream stream) const;
+  void synchronize(CUstream stream) const;
   void clear(void *memory, size_t bytes, CUstream stream) const;
 
   const Driver driver;

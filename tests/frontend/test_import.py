@@ -108,8 +108,14 @@ def test_if_takes_the_branch_that_sizes_choose(reference, size, sign):
     assert_close(reference.run(BRANCHING, {"x": x}, "--dim", f"n={size}"), {"y": sign * 2 * x})
 
 
-def test_if_on_a_symbolic_size_asks_for_it(plait):
-    assert "--dim" in refusal(plait, BRANCHING)
+@pytest.mark.parametrize(("size", "sign"), [(3, 1), (4, -1)])
+def test_if_on_a_symbolic_size_is_decided_in_the_run(plait, size, sign):
+    x = np.ones(size, np.float32)
+    assert_close(plait.run(BRANCHING, {"x": x}), {"y": sign * 2 * x})
+
+
+def test_if_whose_branches_differ_in_type_asks_for_the_size(plait):
+    assert "--dim" in refusal(plait, BRANCHING.replace("Abs(later)", "Concat<axis=0>(x, x)"))
 
 
 def test_an_initializer_that_is_also_an_input_is_a_default(reference):

@@ -210,6 +210,13 @@ CUresult download(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
   return access(from, bytes, stream, [=] { std::memcpy(to, at(from), bytes); });
 }
 
+CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+  if ((to < from + bytes && from < to + bytes) ||
+      access(from, bytes, stream, [] {}) != CUDA_SUCCESS)
+    return CUDA_ERROR_INVALID_VALUE;
+  return access(to, bytes, stream, [=] { std::memcpy(at(to), at(from), bytes); });
+}
+
 CUresult fill(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
   return access(to, bytes, stream, [=] { std::memset(at(to), value, bytes); });
 }
@@ -280,6 +287,7 @@ cuda::Driver fakeDriver() {
           .cuLaunchKernel = inContext<launchKernel>,
           .cuMemAlloc = inContext<allocate>,
           .cuMemFree = inContext<deallocate>,
+          .cuMemcpyDtoDAsync = inContext<copy>,
           .cuMemcpyDtoHAsync = inContext<download>,
           .cuMemcpyHtoDAsync = inContext<upload>,
           .cuMemsetD8Async = inContext<fill>,

@@ -14,14 +14,13 @@ TEST(RandomGraph, CoversEveryOpAndElementType) {
     missing.insert(name.getStringRef().str());
   for (const DTypeInfo &info : kDTypes)
     missing.emplace(info.name);
-  for (uint64_t seed = 0; seed < 300; ++seed)
-    randomGraph(seed).program.module->walk([&](Operation *op) {
+  for (uint64_t seed = 0; seed < 600; ++seed)
+    randomGraph(seed, {.controlFlow = 1}).program.module->walk([&](Operation *op) {
       missing.erase(op->getName().getStringRef().str());
       for (Value result : op->getResults())
         missing.erase(fmt::to_string(dtypeOf(result)));
     });
-  EXPECT_EQ(missing, (std::set<std::string>{"plait.argsort", "plait.if", "plait.kernel",
-                                            "plait.loop", "plait.while", "plait.yield"}));
+  EXPECT_EQ(missing, (std::set<std::string>{"plait.gradient", "plait.kernel", "plait.yield"}));
 }
 
 TEST(RandomGraph, CheckNoticesASmallError) {
@@ -44,7 +43,7 @@ TEST(RandomGraph, CheckNoticesASmallError) {
 
 TEST(Text, RoundTrips) {
   for (uint64_t seed : seeds(200)) {
-    RandomGraph graph = randomGraph(seed);
+    RandomGraph graph = randomGraph(seed, {.controlFlow = 1});
     ASSERT_TRUE(graph.check([](Program &program, const std::vector<Tensor> &inputs) {
       Program copy = parseProgram(printProgram(program));
       EXPECT_EQ(printProgram(copy), printProgram(program));

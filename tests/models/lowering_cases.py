@@ -215,3 +215,33 @@ def reductions_ignore_unused_lanes(rng: Generator) -> Case:
         }""",
         inputs={"x": x, "f": -200 - 3 * rng.random((3, 37))},
     )
+
+
+@suite.add
+def branch_decided_by_an_input(rng: Generator) -> Case:
+    """An If whose condition is known only at run time reads the values around it."""
+    return Case(
+        """
+        (float[2,3] x, bool flag) => (float[2,3] y) <float[3] w = {1, 2, 3}> {
+            shifted = Add(x, w)
+            picked = If(flag) <
+                then_branch = yes () => (float[2,3] a) { a = Mul(shifted, w) },
+                else_branch = no () => (float[2,3] b) { b = Sub(x, w) }>
+            y = Add(picked, w)
+        }""",
+        inputs={"flag": False},
+    )
+
+
+@suite.add
+def top_k_keeps_ties_in_order(rng: Generator) -> Case:
+    """Of equal elements, TopK gives the earlier first, from either end."""
+    return Case(
+        """
+        (float[5,37] x) => (float[5,3] most, int64[5,3] where, float[3,37] least, int64[3,37] at)
+                <int64[1] k = {3}> {
+            most, where = TopK(x, k)
+            least, at = TopK<axis=0, largest=0>(x, k)
+        }""",
+        inputs={"x": rng.integers(0, 9, (5, 37))},
+    )

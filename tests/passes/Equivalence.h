@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/Control.h"
 #include "passes/Passes.h"
 #include "tests/support/Programs.h"
 #include "tests/support/RandomGraph.h"
@@ -8,12 +9,14 @@
 
 namespace plait::test {
 
-/// Applies `passes` to `@main`, verifying after each. Then interprets `@prepare`, if any, and
+/// Applies `passes` to `@main` and its bodies, verifying after each. Then interprets `@prepare`, if
+/// any, and
 /// `@main`.
 inline std::vector<Tensor> runAfter(ArrayRef<PassFunction *> passes, const Target &target,
                                     Program &program, const std::vector<Tensor> &inputs) {
   for (PassFunction *pass : passes) {
-    pass(program.main(), target);
+    for (mlir::func::FuncOp function : functionsFrom(program.main()))
+      pass(function, target);
     throwOnFailure(program.context.get(), [&] { return mlir::verify(*program.module); });
   }
   if (auto prepare = program.module->lookupSymbol<mlir::func::FuncOp>("prepare"))

@@ -13,6 +13,12 @@ TEST(Equivalence, Simplify) { expectSameResults({simplify}); }
 TEST(Equivalence, CSE) { expectSameResults({eliminateCommonSubexpressions}); }
 TEST(Equivalence, CpuPipeline) { expectSameResults(allPasses()); }
 
+TEST(Equivalence, PipelineWithControlFlow) {
+  for (uint64_t seed : seeds(200))
+    ASSERT_TRUE(randomGraph(seed, {.controlFlow = 3})
+                    .check(std::bind_front(runAfter, allPasses(), Target())));
+}
+
 TEST(Equivalence, GpuPipelineInHalves) {
   Target target = Target::cuda(80);
   target.precision = DType::F16;

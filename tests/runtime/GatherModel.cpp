@@ -39,9 +39,10 @@ extern "C" int64_t plait_plan(const int64_t *sizes, int64_t *plan) {
   return sizes[0] > kLargestCount ? kTooLarge : 0;
 }
 
-extern "C" void plait_main(const Call *call) {
+extern "C" int64_t plait_main(const Call *call) {
   if (reinterpret_cast<uintptr_t>(call->arena) % kAlignment != 0)
     __builtin_trap();
   call->parallel(call->runtime, gather, call, call->sizes[0], 64);
   call->parallel(call->runtime, add, call, call->sizes[0], 2);
+  return 0;
 }

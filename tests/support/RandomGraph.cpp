@@ -4,6 +4,7 @@
 #include "support/Error.h"
 #include "tests/support/GraphBuilder.h"
 #include "tests/support/Programs.h"
+#include "tests/support/RandomControl.h"
 
 #include <cmath>
 #include <cstdlib>
@@ -237,6 +238,11 @@ void addScan(GraphBuilder &g) {
   g.add<ScanOp>(randomCombiner(g, x), x, randomAxis(g, x));
 }
 
+void addArgsort(GraphBuilder &g) {
+  Value x = g.pick(1);
+  g.add<ArgsortOp>(x, randomAxis(g, x), g.random.oneIn(2));
+}
+
 Value pickNumbers(GraphBuilder &g, int64_t leastRank) {
   Value x = g.random.oneIn(4) ? g.pick(leastRank) : g.pickFloats(leastRank);
   return dtypeOf(x) == DType::Bool ? g.add<CastOp>(x, DType::I32) : x;
@@ -327,7 +333,8 @@ constexpr void (*kSteps[])(GraphBuilder &) = {addUniform,    addUniform,
                                               addScan,       addMatmul,
                                               addMatmul,     addConv,
                                               addAttention,  addSoftmax,
-                                              addNorm,       addGelu};
+                                              addNorm,       addGelu,
+                                              addArgsort};
 
 } // namespace
 
@@ -340,7 +347,11 @@ RandomGraph randomGraph(uint64_t seed, const GraphOptions &options) {
     } catch (const GraphBuilder::Refused &) { // NOLINT(bugprone-empty-catch): try another step.
     }
   }
-  return std::move(g).finish();
+  RandomGraph graph = std::move(g).finish();
+  Random random(seed);
+  for (int64_t i = 0; i < options.controlFlow; ++i)
+    wrapInControlFlow(graph.program, random);
+  return graph;
 }
 
 testing::AssertionResult RandomGraph::check(const Runner &run) {

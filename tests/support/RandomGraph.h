@@ -19,6 +19,7 @@ struct GraphOptions {
   int64_t steps = 12;           ///< At most this many choices, of one or a few ops each.
   int64_t elements = 4096;      ///< About the most that a tensor has.
   DType precision = DType::F32; ///< As in Target. Tolerances allow for it.
+  int64_t controlFlow = 0;      ///< At most this many branches and loops, which may nest.
 };
 
 /// A valid program, inputs that it accepts, and what it gives for them.
@@ -36,7 +37,7 @@ struct RandomGraph {
   std::vector<Sample> outputs;
 };
 
-/// Graphs use every op but `kernel`, every element type, ranks 0 to 5, and sizes that are empty,
+/// Graphs use every op that computes, every element type, ranks 0 to 5, and sizes that are empty,
 /// symbolic or just off a vector's width.
 RandomGraph randomGraph(uint64_t seed, const GraphOptions &options = {});
 
