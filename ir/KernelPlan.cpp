@@ -175,7 +175,9 @@ private:
             atom->kind != Atom::Kind::Variable || llvm::is_contained(plan.outer, Expr(atom));
       });
     auto isWithin = [](const Expr &coordinate, const Expr &size) {
-      return size == 0 || (provablyAtMost(0, coordinate) && provablyLess(coordinate, size));
+      const Atom *atom = coordinate.asAtom();
+      return (atom && atom->kind == Atom::Kind::Variable && atom->lhs == size) ||
+             (provablyAtMost(0, coordinate) && provablyLess(coordinate, size));
     };
     return usesOnlyRows && std::ranges::equal(element.index, shapeOf(element.value), isWithin);
   }

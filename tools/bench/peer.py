@@ -56,13 +56,20 @@ def import_openvino() -> Loader:
 ENGINES = {"ONNX Runtime": import_onnxruntime, "OpenVINO": import_openvino}
 
 
-def time_runs(run: Run, inputs: Arrays, seconds: float, fewest: int) -> list[float]:
+def time_runs(run: Callable[[], object], seconds: float, fewest: int) -> list[float]:
     times: list[float] = []
     deadline = time.perf_counter() + seconds
     while (start := time.perf_counter()) < deadline or len(times) < fewest:
-        run(inputs)
+        run()
         times.append(time.perf_counter() - start)
     return times
+
+
+def serve(run: Callable[[], object], first_result_s: float) -> None:
+    print(first_result_s, flush=True)
+    for line in sys.stdin:
+        time_runs(run, WARM_UP_SECONDS, 1)
+        print(1e3 * statistics.median(time_runs(run, float(line), FEWEST_RUNS)), flush=True)
 
 
 def main(engine: str, folder: Path, threads: int) -> None:
@@ -71,10 +78,7 @@ def main(engine: str, folder: Path, threads: int) -> None:
     start = time.perf_counter()
     run = load(folder / "model.onnx", threads)
     run(inputs)
-    print(time.perf_counter() - start, flush=True)
-    for line in sys.stdin:
-        time_runs(run, inputs, WARM_UP_SECONDS, 1)
-        print(1e3 * statistics.median(time_runs(run, inputs, float(line), FEWEST_RUNS)), flush=True)
+    serve(lambda: run(inputs), time.perf_counter() - start)
 
 
 if __name__ == "__main__":
