@@ -70,9 +70,12 @@ double roundingError(Operation *op, ArrayRef<Sample> operands, const Tensor &res
     if (isa<AttentionOp>(op) || narrowest == DType::F32) // Attention rounds its weights too.
       dtype = narrowest == DType::F32 ? precision : narrowest;
   }
-  // The errors of a sum add up like a random walk, and no sum is longer than its operand.
-  double steps = op->hasTrait<Pointwise>() ? 0 : std::sqrt(operands.front().data.count());
-  return largest * (epsilonOf(dtype) + (2 + steps / 2) * epsilonOf(accumulatorOf(result.dtype())));
+  // The errors of a sum add up like a random walk, and no sum is longer than its operand. A scatter
+  // sums its updates in the result itself.
+  bool isScatter = isa<ScatterOp>(op);
+  double steps = op->hasTrait<Pointwise>() ? 0 : std::sqrt(operands[isScatter].data.count());
+  DType sums = isScatter ? dtype : accumulatorOf(result.dtype());
+  return largest * (epsilonOf(dtype) + (2 + steps / 2) * epsilonOf(sums));
 }
 
 /// `sample` with its noise added to each element: with `sign`, or if that is 0, with either sign.
