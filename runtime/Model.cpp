@@ -45,6 +45,7 @@ Context::Context(std::shared_ptr<const Model> sharedModel, int threads)
   if (threads < 1)
     throw Error("a context needs at least 1 thread, not {}", threads);
   queue = model->backend->createQueue(threads);
+  extents.reserve(model->compiled.inputs.size() + model->compiled.outputs.size());
   size_t word = abi::FirstOutputSize;
   for (const Port &output : model->compiled.outputs) {
     outputWords.push_back(word);
