@@ -1,9 +1,8 @@
 #include "codegen/cpu/CpuBackend.h"
 
 #include "codegen/Llvm.h"
+#include "codegen/Parallel.h"
 #include "codegen/cpu/CpuKernel.h"
-
-#include "llvm/Support/Parallel.h"
 
 namespace plait {
 
@@ -12,7 +11,7 @@ KernelCode emitCpuKernels(ArrayRef<Kernel> kernels, const Target &target,
   KernelCode result;
   result.launches.resize(kernels.size());
   result.objects.resize(kernels.size());
-  llvm::parallelFor(0, kernels.size(), [&](size_t number) {
+  parallelFor(kernels.size(), [&](size_t number) {
     Unit unit(kernels[number].name, target, Device::Cpu);
     CpuKernel kernel(unit.module(), kernels[number], target);
     Operation *hero = kernel.plan.hero;

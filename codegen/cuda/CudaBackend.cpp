@@ -1,10 +1,9 @@
 #include "codegen/cuda/CudaBackend.h"
 
+#include "codegen/Parallel.h"
 #include "codegen/cuda/GpuKernel.h"
 #include "ir/Program.h"
 #include "support/Error.h"
-
-#include "llvm/Support/Parallel.h"
 
 namespace plait::cuda {
 namespace {
@@ -37,7 +36,7 @@ KernelBackend createKernelBackend(InstructionsFactory createInstructions) {
     KernelCode result;
     result.launches.resize(kernels.size());
     result.deviceCode.resize(kernels.size());
-    llvm::parallelFor(0, kernels.size(), [&](size_t number) {
+    parallelFor(kernels.size(), [&](size_t number) {
       std::unique_ptr<Instructions> gpu = createInstructions(kernels[number], target);
       GpuKernel kernel(*gpu, kernels[number], target);
       emitKernel(kernel);
