@@ -120,7 +120,7 @@ Executable parse(const MappedFile &file) {
 
 } // namespace
 
-void saveExecutable(const Executable &executable, const std::filesystem::path &path) {
+void writeExecutable(const Executable &executable, std::ostream &out) {
   std::vector<WeightType> types;
   types.reserve(executable.weights.size());
   for (const Tensor &weight : executable.weights)
@@ -130,16 +130,18 @@ void saveExecutable(const Executable &executable, const std::filesystem::path &p
   encode(metadata, types);
   encode(start, Header{kVersion, checksumOf(metadata), metadata.size()});
 
-  writeAtomically(path, [&](std::ostream &out) {
-    out << start << metadata;
-    uint64_t end = start.size() + metadata.size();
-    for (size_t i = 0; i < types.size(); ++i) {
-      std::string_view elements = asChars(executable.weights[i].bytes());
-      uint64_t offset = weightOffset(i, end);
-      out << std::string(offset - end, '\0') << elements;
-      end = offset + elements.size();
-    }
-  });
+  out << start << metadata;
+  uint64_t end = start.size() + metadata.size();
+  for (size_t i = 0; i < types.size(); ++i) {
+    std::string_view elements = asChars(executable.weights[i].bytes());
+    uint64_t offset = weightOffset(i, end);
+    out << std::string(offset - end, '\0') << elements;
+    end = offset + elements.size();
+  }
+}
+
+void saveExecutable(const Executable &executable, const std::filesystem::path &path) {
+  writeAtomically(path, [&](std::ostream &out) { writeExecutable(executable, out); });
 }
 
 Executable loadExecutable(const std::filesystem::path &path) {

@@ -4,9 +4,11 @@
 #include "runtime/Executable.h"
 
 #include <filesystem>
+#include <ostream>
 
 namespace plait {
 
+void writeExecutable(const Executable &executable, std::ostream &out);
 void saveExecutable(const Executable &executable, const std::filesystem::path &path);
 
 /// The weights stay in the file, which is mapped. Throws Error if the file is foreign, truncated,

@@ -78,6 +78,10 @@ void writeAtomically(const fs::path &path, const std::function<void(std::ostream
     throw systemError("write", path);
 }
 
+bool isTemporaryFile(const fs::path &path) {
+  return path.filename().string().starts_with(".plait-") && path.extension() == ".tmp";
+}
+
 void removeUnfinishedFile() noexcept {
   if (const char *path = unfinishedFile.exchange(nullptr))
     unlink(path);

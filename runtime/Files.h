@@ -30,6 +30,9 @@ private:
 void writeAtomically(const std::filesystem::path &path,
                      const std::function<void(std::ostream &)> &write);
 
+/// Whether `path` is named as the temporary files of `writeAtomically` are.
+bool isTemporaryFile(const std::filesystem::path &path);
+
 /// Removes the temporary file of the `writeAtomically` in progress. For signal handlers.
 void removeUnfinishedFile() noexcept;
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "runtime/Abi.h"
-#include "runtime/Descriptor.h"
 #include "runtime/Executable.h"
 
 namespace plait {
@@ -20,9 +19,6 @@ public:
 private:
   void *lookUp(const char *name) const;
 
-  /// The loader knows a library by its path, which holds this number. While the descriptor is open,
-  /// no other model can get the number and be mistaken for this one.
-  Descriptor file;
   std::unique_ptr<void, int (*)(void *)> library;
 };
 

@@ -30,7 +30,7 @@ private:
   const std::unique_ptr<Backend> backend;
 };
 
-/// The memory and threads that run a model, one call at a time. Inputs and outputs are in the
+/// Runs a model, one call at a time. Inputs and outputs are in the
 /// order of the signature. A call throws Error on bad inputs, and the context stays usable.
 class Context {
 public:
@@ -46,9 +46,11 @@ public:
   /// For timing a device apart from the copies to and from it. See `Backend::Queue::replay`.
   bool replay(int times) { return queue->replay(times); }
 
-private:
+  /// For callers that allocate the outputs: checks the inputs, and then gives each output's sizes.
   void planFor(std::span<const Tensor> inputs);
   std::span<const int64_t> plannedSizes(size_t output) const;
+
+private:
   void execute(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
 
   std::shared_ptr<const Model> model;

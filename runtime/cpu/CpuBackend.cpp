@@ -1,9 +1,8 @@
 #include "runtime/cpu/CpuBackend.h"
 
-#include "runtime/cpu/ThreadPool.h"
+#include "runtime/cpu/Workspace.h"
 
 #include <algorithm>
-#include <optional>
 
 namespace plait {
 namespace {
@@ -14,31 +13,17 @@ void listAddresses(std::span<const Tensor> tensors, std::vector<void *> &address
     addresses.push_back(tensor.bytes().data());
 }
 
-/// Memory that only grows.
-class Buffer {
-public:
-  /// At least `bytes` bytes, aligned as the ABI asks. Growing loses the contents.
-  std::byte *reserve(int64_t bytes) {
-    // Emplacing frees the old memory before it takes the new.
-    if (!memory || memory->count() < bytes + abi::kAlignment)
-      memory.emplace(DType::U8, std::vector{bytes + abi::kAlignment});
-    std::byte *start = memory->bytes().data();
-    return start + -reinterpret_cast<uintptr_t>(start) % abi::kAlignment;
-  }
-
-private:
-  std::optional<Tensor> memory;
-};
-
 class CpuQueue : public Backend::Queue {
 public:
-  CpuQueue(std::span<const Tensor> weightTensors, int threads) : pool(threads) {
+  CpuQueue(std::span<const Tensor> weightTensors, int threads) : threads(threads) {
     listAddresses(weightTensors, weights);
   }
 
   Outcome run(const Job &job) override {
     listAddresses(job.inputs, inputs);
     listAddresses(job.outputs, outputs);
+    auto workspace = Workspace::borrow(threads);
+    auto &[pool, arena, scratch] = *workspace;
     int64_t stride = (job.scratchBytes + abi::kAlignment - 1) / abi::kAlignment * abi::kAlignment;
     pool.setScratch(scratch.reserve(stride * pool.size()), stride);
     abi::Status status{};
@@ -54,7 +39,6 @@ public:
                    .copy = copy,
                    .decide = decide};
     int64_t verdict = job.main(&call);
-    pool.rest();
     return {verdict, status};
   }
 
@@ -72,9 +56,8 @@ private:
     return status->message ? abi::kStopped : *static_cast<const uint8_t *>(condition) != 0;
   }
 
-  ThreadPool pool;
+  int threads;
   std::vector<void *> inputs, weights, outputs;
-  Buffer arena, scratch;
 };
 
 class CpuBackend : public Backend {
