@@ -15,6 +15,9 @@ bool isModelSource(const std::filesystem::path &file);
 
 Program loadProgram(const std::filesystem::path &file, const LoadOptions &options = {});
 
+/// Applies the options to a program that was traced.
+void specialize(Program &program, const LoadOptions &options);
+
 struct CompileOptions {
   /// If not empty: where to write the IR before and after each pass, and the generated code.
   std::filesystem::path dumpDirectory;

@@ -1,5 +1,7 @@
 """Fixtures for end-to-end tests. `-k reference`, `-k cpu` or `-k gpu` picks a back end."""
 
+import os
+
 import pytest
 
 pytest.register_assert_rewrite("tests.harness")
@@ -9,6 +11,11 @@ from tests.harness import BACKENDS, COMPILING_BACKENDS, Tool  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="also run the tests marked `full`")
+
+
+def pytest_configure():
+    """Tests compile for themselves, and leave the user's cache alone."""
+    os.environ["PLAIT_NO_CACHE"] = "1"
 
 
 def pytest_runtest_setup(item):

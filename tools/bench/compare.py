@@ -50,7 +50,7 @@ def start_plait(folder: Path, threads: int | None) -> Iterator[tuple[Engine, int
         run = [compiled, "--input", folder / "inputs.npz"]
         run += ["--threads", str(threads)] if threads else []
         start = time.perf_counter()
-        plait("compile", folder / "model.onnx", "-o", compiled)
+        plait("compile", folder / "model.onnx", "-o", compiled, "--no-cache")
         plait("run", *run, "--expect", folder / "expected.npz", "--tolerance", 1e-4)
         first_result_s = time.perf_counter() - start
 

@@ -137,6 +137,8 @@ void addCompileOptions(CLI::App &app, Arguments &arguments) {
                  arguments.computeCapability, {{"sm_80", 80}, {"sm_90", 90}});
   app.add_option("--dump-ir", arguments.dumpDirectory, "Write the IR after each pass, and the code")
       ->option_text("DIR");
+  app.add_flag("--no-cache", arguments.noCache, "Neither use nor fill the cache of compiled code")
+      ->option_text(" ");
   app.option_defaults()->group("OPTIONS");
 }
 

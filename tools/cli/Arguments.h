@@ -36,6 +36,7 @@ struct Arguments {
   std::optional<Isa> isa;
   std::optional<int> computeCapability;
   std::filesystem::path dumpDirectory;
+  bool noCache = false;
 
   std::vector<ArrayFile> inputs;
   std::optional<int> threads;

@@ -1,5 +1,6 @@
 #include "tools/cli/Loading.h"
 
+#include "api/Cache.h"
 #include "runtime/ExecutableFile.h"
 #include "runtime/Files.h"
 #include "tools/numpy/Npy.h"
@@ -92,8 +93,9 @@ Executable compileSource(const Arguments &arguments, const KernelBackend &kernel
   ProgressLine line;
   auto progress = [&](std::string_view step) { line.show(fmt::format("Compiling: {}", step)); };
   progress("import");
-  return compile(loadSpecialized(arguments, inputs), targetFor(arguments),
-                 {arguments.dumpDirectory, progress, kernelBackend});
+  return (arguments.noCache ? compile : compileCached)(
+      loadSpecialized(arguments, inputs), targetFor(arguments),
+      {arguments.dumpDirectory, progress, kernelBackend});
 }
 
 Executable obtainExecutable(const Arguments &arguments, const KernelBackend &kernelBackend,

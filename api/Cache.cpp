@@ -1,0 +1,136 @@
+// An entry is a `.plait` file followed by the digest of its weights, which that format does not
+// check. Entries appear by renaming and never change, so no process takes a lock.
+#include "api/Cache.h"
+
+#include "api/CacheKey.h"
+#include "runtime/ExecutableFile.h"
+#include "runtime/Files.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace plait {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint32_t kDefaultMegabytes = 4096;
+/// Each new entry has the whole folder listed, which at this count takes about 10 ms.
+constexpr size_t kMostEntries = 4096;
+/// A temporary file that is this old was left by a process that was killed.
+constexpr std::chrono::hours kAbandonedAfter{1};
+
+std::string_view environment(const char *name) {
+  const char *value = std::getenv(name);
+  return value ? value : "";
+}
+
+/// Empty if there is to be no cache.
+fs::path findFolder() {
+  if (!llvm::is_contained({"", "0"}, environment("PLAIT_NO_CACHE")))
+    return {};
+  for (auto [variable, below] : {std::pair("PLAIT_CACHE_DIR", ""),
+                                 {"XDG_CACHE_HOME", "plait/compiled"},
+                                 {"HOME", ".cache/plait/compiled"}})
+    if (fs::path base = environment(variable); !base.empty())
+      return base / below;
+  return {};
+}
+
+uint64_t findCapacity() {
+  uint32_t megabytes = kDefaultMegabytes;
+  std::string_view text = environment("PLAIT_CACHE_MEGABYTES");
+  if (!text.empty() && !llvm::to_integer(text, megabytes, 10))
+    throw Error("PLAIT_CACHE_MEGABYTES must be a whole number, not '{}'", text);
+  return uint64_t{megabytes} << 20;
+}
+
+/// An entry is native code, which must not come from another user.
+bool isTrusted(const fs::path &file) {
+  struct stat status = {};
+  return stat(file.c_str(), &status) == 0 && (status.st_uid == geteuid() || status.st_uid == 0);
+}
+
+std::optional<Executable> fetch(const fs::path &entry) {
+  if (!isTrusted(entry))
+    return std::nullopt;
+  try {
+    Executable executable = loadExecutable(entry);
+    if (!MappedFile(entry).contents().ends_with(digestOf(executable.weights)))
+      return std::nullopt;
+    utimensat(AT_FDCWD, entry.c_str(), nullptr, 0); // Eviction goes by this time.
+    return executable;
+  } catch (const Error &) {
+    return std::nullopt;
+  }
+}
+
+bool isEntry(const fs::path &file) {
+  std::string stem = file.stem();
+  return file.extension() == ".plait" && stem.size() == kDigestLength &&
+         llvm::all_of(stem, llvm::isHexDigit);
+}
+
+/// Removes the entries that were used longest ago, and no file that the cache did not write.
+void evict(const fs::path &folder, uint64_t capacity) {
+  std::error_code gone; // Other processes evict too.
+  std::vector<std::pair<fs::file_time_type, fs::path>> entries;
+  for (const fs::directory_entry &file : fs::directory_iterator(folder)) {
+    fs::file_time_type used = file.last_write_time(gone);
+    if (gone)
+      continue;
+    if (isEntry(file))
+      entries.emplace_back(used, file);
+    else if (isTemporaryFile(file) && used < fs::file_time_type::clock::now() - kAbandonedAfter)
+      fs::remove(file, gone);
+  }
+  std::ranges::sort(entries, std::greater());
+  uint64_t total = 0;
+  for (auto [rank, entry] : llvm::enumerate(llvm::make_second_range(entries))) {
+    uint64_t bytes = fs::file_size(entry, gone);
+    total += gone ? 0 : bytes;
+    if (total > capacity || rank >= kMostEntries)
+      fs::remove(entry, gone);
+  }
+}
+
+void store(const Executable &executable, const fs::path &entry, uint64_t capacity) {
+  uint64_t weightBytes = 0;
+  for (const Tensor &weight : executable.weights)
+    weightBytes += weight.bytes().size();
+  if (weightBytes >= capacity)
+    return;
+  try {
+    if (fs::create_directories(entry.parent_path()))
+      fs::permissions(entry.parent_path(), fs::perms::owner_all);
+    writeAtomically(entry, [&](std::ostream &out) {
+      writeExecutable(executable, out);
+      out << digestOf(executable.weights);
+    });
+    evict(entry.parent_path(), capacity);
+  } catch (const std::runtime_error &) { // NOLINT(bugprone-empty-catch): a full or read-only disk.
+  }
+}
+
+} // namespace
+
+Executable compileCached(Program program, const Target &target, const CompileOptions &options) {
+  fs::path folder = findFolder();
+  bool isBypassed = folder.empty() || !options.dumpDirectory.empty() || options.backend;
+  std::optional<std::string> key = isBypassed ? std::nullopt : cacheKey(program, target);
+  if (!key)
+    return compile(std::move(program), target, options);
+
+  uint64_t capacity = findCapacity();
+  fs::path entry = folder / (*key + ".plait");
+  if (std::optional<Executable> cached = fetch(entry))
+    return std::move(*cached);
+  Executable executable = compile(std::move(program), target, options);
+  store(executable, entry, capacity);
+  return executable;
+}
+
+} // namespace plait
