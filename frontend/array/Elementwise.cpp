@@ -59,6 +59,11 @@ Array formula(Array x, Array (*steps)(Array)) {
   return astype(steps(widen(x)), x.dtype());
 }
 
+/// Whether a truncated division by `divisor` that left `rest` has rounded up.
+Array roundedUp(Array rest, Array divisor) {
+  return notEqual(rest, 0) & notEqual(less(rest, 0), less(divisor, 0));
+}
+
 /// The other leg of a right triangle whose hypotenuse is 1.
 Array otherLeg(Array x) { return sqrt((1 - x) * (1 + x)); }
 
@@ -103,10 +108,21 @@ Array maximum(const Operand &a, const Operand &b) { return binary("max", a, b); 
 Array remainder(const Operand &a, const Operand &b) {
   Array rest = fmod(a, b);
   Array divisor = toArray(rest.graph(), b, rest.dtype());
-  Array isNegative = less(divisor, 0);
-  Array result =
-      where(notEqual(rest, 0) & notEqual(less(rest, 0), isNegative), rest + divisor, rest);
-  return isFloat(rest.dtype()) ? where(isNegative, -abs(result), abs(result)) : result;
+  Array result = where(roundedUp(rest, divisor), rest + divisor, rest);
+  return isFloat(rest.dtype()) ? where(less(divisor, 0), -abs(result), abs(result)) : result;
+}
+
+Array floorDivide(const Operand &a, const Operand &b) {
+  DType dtype = commonType(a, b);
+  Arrays operands = conform(a, b, dtype);
+  Array x = widen(operands[0]), y = widen(operands[1]), rest = fmod(x, y);
+  Array excess = astype(roundedUp(rest, y), x.dtype());
+  if (!isFloat(dtype))
+    return x / y - excess;
+  // floor(x / y) would be one too large where the quotient rounds up to a whole number.
+  Array near = (x - rest) / y - excess;
+  Array whole = where(greater(near - floor(near), 0.5), ceil(near), floor(near));
+  return astype(where(equal(y, 0) | equal(near, 0), floor(x / y), whole), dtype);
 }
 
 Array clip(Array x, const Operand &low, const Operand &high) {

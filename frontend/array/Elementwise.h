@@ -30,6 +30,8 @@ Array subtract(const Operand &a, const Operand &b);
 Array multiply(const Operand &a, const Operand &b);
 /// Integers round toward zero.
 Array divide(const Operand &a, const Operand &b);
+/// Rounds down, so that it goes with `remainder`.
+Array floorDivide(const Operand &a, const Operand &b);
 /// Has the sign of `a`.
 Array fmod(const Operand &a, const Operand &b);
 /// Has the sign of `b`.

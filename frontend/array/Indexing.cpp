@@ -36,12 +36,7 @@ Array keepWhere(Array keep, Array x) { return where(keep, x, scalar(x.graph(), 0
 
 /// `x` with only the element at `index` left on an axis.
 Array narrowToIndex(Array x, const Expr &index, int64_t axis) {
-  const Expr &size = x.size(axis);
-  std::string message = fmt::format("index {} is out of range for axis {} of {}", index, axis, x);
-  Expr position = simplifyForNonEmpty(x.graph(), wrapIndex(index, size));
-  x.graph().require(position, message);
-  x.graph().require(size - 1 - position, message);
-  return narrow(x, axis, position, 1);
+  return narrow(x, axis, positionOf(x, index, axis), 1);
 }
 
 } // namespace
@@ -82,6 +77,58 @@ Array putAlongAxis(Array x, Array indices, Array updates, int64_t axis, Reductio
 
 Array tril(Array x, const Operand &k) { return keepWhere(lessEqual(diagonalOffsets(x), k), x); }
 Array triu(Array x, const Operand &k) { return keepWhere(greaterEqual(diagonalOffsets(x), k), x); }
+
+Array diagonal(Array x, const Expr &offset, int64_t axis1, int64_t axis2) {
+  if (x.rank() < 2)
+    throw Error("{} has no diagonal, which takes two axes", x);
+  Ints pair = normalizeAxes({axis1, axis2}, x.rank()), order = axisRange(0, x.rank());
+  for (int64_t axis : pair) {
+    std::erase(order, axis);
+    order.push_back(axis);
+  }
+  Expr row = max(-offset, 0), column = max(offset, 0);
+  Array steps = arange(x.graph(), max(min(x.size(axis1) - row, x.size(axis2) - column), 0));
+  return gather(transpose(x, order), {steps + row, steps + column}, -2);
+}
+
+Array diag(Array x, const Expr &offset, int64_t axis1, int64_t axis2) {
+  if (x.rank() != 1)
+    return diagonal(x, offset, axis1, axis2);
+  Array row = pad(x, {{max(offset, 0)}, {max(-offset, 0)}}, scalar(x.graph(), 0, x.dtype()));
+  Array matrix = keepWhere(eye(x.graph(), row.size(0), row.size(0), offset), row);
+  return transpose(matrix, {axis1, axis2});
+}
+
+Array flatNonzero(Array x, const Expr &size) {
+  Graph &graph = x.graph();
+  requireAtMost(graph, 0, size);
+  Array isSet = astype(reshape(x, {x.count()}), DType::Bool);
+  Array earlier = cumsum(astype(isSet, DType::I64), 0) - 1;
+  // The zeros, and whatever does not fit, go to one spare element.
+  Array slots = where(isSet, minimum(earlier, size), size);
+  Array found = scatter(full(graph, {size + 1}, -1, DType::I64), {slots}, arange(graph, x.count()),
+                        Reduction::Replace);
+  return narrow(found, 0, 0, size);
+}
+
+Expr positionOf(Array x, const Expr &index, int64_t axis) {
+  const Expr &size = x.size(axis);
+  std::string message = fmt::format("index {} is out of range for axis {} of {}", index, axis, x);
+  Expr position = simplifyForNonEmpty(x.graph(), wrapIndex(index, size));
+  x.graph().require(position, message);
+  x.graph().require(size - 1 - position, message);
+  return position;
+}
+
+// A bad index is the one way in which a run can fail.
+Array checked(Array x, Array holds, const std::string &message) {
+  Array all = min(holds, axisRange(0, holds.rank()));
+  if (auto known = x.graph().knownElements(all)) {
+    x.graph().require(known->front() - 1, message);
+    return x;
+  }
+  return gather(expandDims(x, {0}), {astype(~all, DType::I64)});
+}
 
 Array oneHot(Array indices, const Expr &depth, int64_t axis) {
   indices = expandDims(toIndex(indices), {axis});

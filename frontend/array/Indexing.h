@@ -22,6 +22,20 @@ Array putAlongAxis(Array x, Array indices, Array updates, int64_t axis, Reductio
 Array tril(Array x, const Operand &k = 0);
 Array triu(Array x, const Operand &k = 0);
 
+/// The elements `x[i, i + offset]` of two axes, which give way to a new last axis.
+Array diagonal(Array x, const Expr &offset = 0, int64_t axis1 = 0, int64_t axis2 = 1);
+/// The matrix that has the vector `x` as that diagonal. Of any higher rank, the diagonal.
+Array diag(Array x, const Expr &offset = 0, int64_t axis1 = 0, int64_t axis2 = 1);
+
+/// The row-major positions of the first `size` elements that are not zero, and then -1s.
+Array flatNonzero(Array x, const Expr &size);
+
+/// The position that `index` means on an axis, which is required to have it.
+Expr positionOf(Array x, const Expr &index, int64_t axis);
+
+/// `x`, unless some element of `holds` is false: then tracing fails if it can tell, else the run.
+Array checked(Array x, Array holds, const std::string &message);
+
 /// Adds an axis of `depth` bools, of which the one at the index, if there is one, is true.
 Array oneHot(Array indices, const Expr &depth, int64_t axis = -1);
 

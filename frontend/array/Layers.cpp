@@ -1,6 +1,8 @@
 #include "frontend/array/Ops.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 namespace plait::array {
 namespace {
@@ -10,6 +12,13 @@ Array normalize(Array x, const Ints &axes, double epsilon, bool centered) {
   std::ranges::sort(ascending);
   return x.graph().emit("norm", {x},
                         {{"axes", ascending}, {"epsilon", epsilon}, {"centered", centered}});
+}
+
+Array repeatForHeadsOf(Array query, Array x) {
+  if (query.rank() < 3 || x.rank() < 3 || x.size(-3) == 1 ||
+      !provablyLess(x.size(-3), query.size(-3)))
+    return x;
+  return repeat(x, floorDiv(query.size(-3), x.size(-3)), -3);
 }
 
 } // namespace
@@ -63,6 +72,30 @@ Array scaleChannels(Array x, Array scale, Array bias) {
 Array batchNorm(Array x, Array mean, Array variance, Array scale, Array bias, double epsilon) {
   Array factor = scale / sqrt(widen(variance) + epsilon);
   return astype(scaleChannels(widen(x), factor, bias - mean * factor), x.dtype());
+}
+
+// The recognize pass makes one op of this.
+Array attention(Array query, Array key, Array value, const AttentionOptions &options) {
+  constexpr double kMasked = -std::numeric_limits<double>::infinity();
+  if (std::min({query.rank(), key.rank(), value.rank()}) < 2)
+    throw Error("attention takes matrices, not {}, {} and {}", query, key, value);
+  double scale = options.scale ? *options.scale : 1 / std::sqrt(fixedSize(query.size(-1)));
+  Array scores = matmul(query, swapAxes(repeatForHeadsOf(query, key), -1, -2)) * scale;
+  std::optional<Array> keep;
+  if (options.mask && options.mask->dtype() == DType::Bool)
+    keep = options.mask;
+  else if (options.mask)
+    scores = scores + astype(*options.mask, scores.dtype());
+  if (options.causal) {
+    Array past = tril(full(query.graph(), {query.size(-2), key.size(-2)}, 1, DType::Bool));
+    keep = keep ? *keep & past : past;
+  }
+  Array y = matmul(softmax(keep ? where(*keep, scores, kMasked) : scores),
+                   repeatForHeadsOf(query, value));
+  if (!options.mask)
+    return y;
+  Array sees = notEqual(*options.mask, options.mask->dtype() == DType::Bool ? 0 : kMasked);
+  return where(max(keep ? sees & *keep : sees, {-1}, true), y, 0);
 }
 
 Array rotate(Array x, Array cosines, Array sines, bool interleaved) {

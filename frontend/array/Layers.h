@@ -31,6 +31,18 @@ Array groupNorm(Array x, const Expr &groups, double epsilon);
 Array scaleChannels(Array x, Array scale, Array bias);
 Array batchNorm(Array x, Array mean, Array variance, Array scale, Array bias, double epsilon);
 
+struct AttentionOptions {
+  /// Added to the scores, or if it holds bools, which of them count.
+  std::optional<Array> mask;
+  /// Lets query i see the keys up to i.
+  bool causal = false;
+  /// If absent, one over the root of the number of features.
+  std::optional<double> scale;
+};
+/// Over [batch.., heads, length, features]. Several heads of queries may share one of keys and
+/// values. A query that may see no key gives zeros.
+Array attention(Array query, Array key, Array value, const AttentionOptions &options = {});
+
 /// Turns pairs of features, on the last axis, by the angles whose cosines and sines are given. The
 /// pairs are neighbors if `interleaved`, and otherwise come from the two halves. Features beyond
 /// twice the number of angles stay as they are.

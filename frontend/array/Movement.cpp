@@ -7,26 +7,15 @@
 namespace plait::array {
 namespace {
 
-/// A strided box, which starts out as the whole of an array.
-struct Box {
-  explicit Box(Array x) : x(x), starts(x.rank(), 0), shape(x.shape()), steps(x.rank(), 1) {}
+std::vector<Span> wholeOf(Array x) {
+  std::vector<Span> spans;
+  for (const Expr &size : x.shape())
+    spans.push_back({0, size});
+  return spans;
+}
 
-  void set(int64_t axis, const Expr &start, const Expr &count, int64_t step = 1) {
-    starts[axis] = start;
-    shape[axis] = count;
-    steps[axis] = step;
-  }
-
-  Array take() const {
-    if (shape == x.shape() && starts == Shape(x.rank(), 0) && steps == Ints(x.rank(), 1))
-      return x;
-    return x.graph().emit("slice", {x}, {{"starts", starts}, {"shape", shape}, {"steps", steps}});
-  }
-
-  Array x;
-  Shape starts, shape;
-  Ints steps;
-};
+/// The number of positions from the first of a span to its last.
+Expr extentOf(const Span &span) { return max((span.count - 1) * std::abs(span.step) + 1, 0); }
 
 /// Replaces a -1 in `shape` so that it has `count` elements, and requires that it does.
 Shape fitShape(Array x, Shape shape, const Expr &count) {
@@ -86,6 +75,10 @@ Array foldPositions(Array positions, const Expr &size, PadMode mode) {
     return clip(positions, 0, size - 1);
   if (mode == PadMode::Wrap)
     return remainder(positions, size);
+  if (mode == PadMode::Symmetric) {
+    Array phase = remainder(positions, 2 * size);
+    return minimum(phase, 2 * size - 1 - phase);
+  }
   Expr period = max(2 * size - 2, 1);
   Array phase = remainder(positions, period);
   return minimum(phase, period - phase);
@@ -148,10 +141,18 @@ Array swapAxes(Array x, int64_t a, int64_t b) {
 }
 
 Array flip(Array x, const Ints &axes) {
-  Box box(x);
+  std::vector<Span> spans = wholeOf(x);
   for (int64_t axis : normalizeAxes(axes, x.rank()))
-    box.set(axis, x.size(axis) - 1, x.size(axis), -1);
-  return box.take();
+    spans[axis] = {x.size(axis) - 1, x.size(axis), -1};
+  return takeBox(x, spans);
+}
+
+Array roll(Array x, const Expr &shift, int64_t axis) {
+  const Expr &size = x.size(axis);
+  if (!size.constant() || !shift.constant())
+    return take(x, remainder(arange(x.graph(), size) - shift, size), axis);
+  Expr cut = size == 0 ? 0 : mod(-shift, size);
+  return concatenate({narrow(x, axis, cut, size - cut), narrow(x, axis, 0, cut)}, axis);
 }
 
 Array broadcastTo(Array x, const Shape &shape) {
@@ -200,30 +201,82 @@ Array slice(Array x, const std::vector<Slice> &slices) {
     axes.push_back(range.axis);
   axes = normalizeAxes(axes, x.rank());
 
-  Box box(x);
-  for (size_t i = 0; i < slices.size(); ++i) {
-    const Expr &size = x.size(axes[i]);
-    int64_t step = std::clamp(slices[i].step, -Expr::kLargestSize, Expr::kLargestSize);
-    if (step == 0)
-      throw Error("the step of a slice cannot be 0");
-    auto position = [&](const Expr &index) {
-      Expr first = step > 0 ? 0 : -1;
-      return simplifyForNonEmpty(x.graph(), min(max(wrapIndex(index, size), first), first + size));
-    };
-    Expr start = position(slices[i].start), stop = position(slices[i].stop);
-    Expr count = max(ceilDiv(step > 0 ? stop - start : start - stop, std::abs(step)), 0);
-    box.set(axes[i], start, simplifyForNonEmpty(x.graph(), count), step);
+  std::vector<Span> spans = wholeOf(x);
+  for (size_t i = 0; i < slices.size(); ++i)
+    spans[axes[i]] = spanOf(x, slices[i]);
+  return takeBox(x, spans);
+}
+
+Span spanOf(Array x, const Slice &slice) {
+  const Expr &size = x.size(slice.axis);
+  int64_t step = std::clamp(slice.step, -Expr::kLargestSize, Expr::kLargestSize);
+  if (step == 0)
+    throw Error("the step of a slice cannot be 0");
+  auto position = [&](const Expr &index) {
+    Expr first = step > 0 ? 0 : -1;
+    return simplifyForNonEmpty(x.graph(), min(max(wrapIndex(index, size), first), first + size));
+  };
+  Expr start = position(slice.start), stop = position(slice.stop);
+  Expr count = max(ceilDiv(step > 0 ? stop - start : start - stop, std::abs(step)), 0);
+  return {start, simplifyForNonEmpty(x.graph(), count), step};
+}
+
+Array takeBox(Array x, const std::vector<Span> &spans) {
+  Shape starts, shape;
+  Ints steps;
+  for (const Span &span : spans) {
+    starts.push_back(span.start);
+    shape.push_back(span.count);
+    steps.push_back(span.step);
   }
-  return box.take();
+  if (shape == x.shape() && starts == Shape(x.rank(), 0) && steps == Ints(x.rank(), 1))
+    return x;
+  return x.graph().emit("slice", {x}, {{"starts", starts}, {"shape", shape}, {"steps", steps}});
+}
+
+Array replaceBox(Array x, std::vector<Span> spans, Array part) {
+  if (part.count() == 0)
+    return x;
+  Padding padding;
+  Ints gaps, reversed;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    Span &span = spans[axis];
+    if (span.count == 1)
+      span.step = 1;
+    if (span.step < 0)
+      reversed.push_back(axis);
+    padding.low.push_back(span.step < 0 ? span.start + 1 - extentOf(span) : span.start);
+    padding.high.push_back(x.size(axis) - padding.low.back() - extentOf(span));
+    gaps.push_back(std::abs(span.step) - 1);
+  }
+  auto spread = [&](Array values) {
+    Array zero = scalar(x.graph(), 0, values.dtype());
+    return withShape(pad(values, padding, zero, gaps), x.shape());
+  };
+  Array placed = spread(flip(part, reversed));
+  if (part.shape() == x.shape())
+    return placed;
+  return where(spread(full(x.graph(), part.shape(), 1, DType::Bool)), placed, x);
 }
 
 Array narrow(Array x, int64_t axis, const Expr &start, const Expr &count) {
   requireAtMost(x.graph(), 0, start);
   requireAtMost(x.graph(), 0, count);
   requireAtMost(x.graph(), start + count, x.size(axis));
-  Box box(x);
-  box.set(normalizeAxis(axis, x.rank()), start, count);
-  return box.take();
+  std::vector<Span> spans = wholeOf(x);
+  spans[normalizeAxis(axis, x.rank())] = {start, count};
+  return takeBox(x, spans);
+}
+
+Array unfold(Array x, const Ints &axes, const Ints &window) {
+  if (axes.size() != window.size())
+    throw Error("a window {} does not suit the axes {}", window, axes);
+  Ints ones(axes.size(), 1), unfolded = normalizeAxes(axes, x.rank());
+  for (size_t i = 0; i < axes.size(); ++i)
+    x.graph().require(x.size(axes[i]) - window[i], fmt::format("{} has no window {}", x, window));
+  return x.graph().emit(
+      "unfold", {x},
+      {{"axes", unfolded}, {"window", window}, {"strides", ones}, {"dilations", ones}});
 }
 
 Array concatenate(Arrays arrays, int64_t axis) {

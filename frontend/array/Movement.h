@@ -21,6 +21,8 @@ Array alongAxis(Array vector, int64_t axis, int64_t rank);
 Array transpose(Array x, const Ints &order);
 Array swapAxes(Array x, int64_t a, int64_t b);
 Array flip(Array x, const Ints &axes);
+/// Moves elements toward the end of an axis, and those that leave it to its start.
+Array roll(Array x, const Expr &shift, int64_t axis);
 
 Array broadcastTo(Array x, const Shape &shape);
 Arrays broadcastArrays(Arrays arrays);
@@ -36,8 +38,24 @@ struct Slice {
   int64_t step = 1;
 };
 Array slice(Array x, const std::vector<Slice> &slices);
+
+/// `count` positions of an axis, which exist.
+struct Span {
+  Expr start, count;
+  int64_t step = 1;
+};
+Span spanOf(Array x, const Slice &slice);
+/// The box that has one span for each axis of `x`.
+Array takeBox(Array x, const std::vector<Span> &spans);
+/// `x` with that box replaced by `part`, which has the box's shape and the element type of `x`.
+Array replaceBox(Array x, std::vector<Span> spans, Array part);
+
 /// `count` elements from `start`, which are required to exist.
 Array narrow(Array x, int64_t axis, const Expr &start, const Expr &count);
+
+/// Sliding windows: each of `axes` counts the windows, and has a new last axis that runs through
+/// one.
+Array unfold(Array x, const Ints &axes, const Ints &window);
 
 Array concatenate(Arrays arrays, int64_t axis);
 Array stack(Arrays arrays, int64_t axis);
@@ -47,7 +65,7 @@ Arrays split(Array x, const Shape &sizes, int64_t axis);
 struct Padding {
   Shape low, high;
 };
-enum class PadMode : uint8_t { Edge, Reflect, Wrap };
+enum class PadMode : uint8_t { Edge, Reflect, Symmetric, Wrap };
 
 /// `interior` gives the number of fills between neighbors on each axis, if there are any.
 Array pad(Array x, const Padding &padding, Array fill, Ints interior = {});

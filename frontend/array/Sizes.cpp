@@ -95,6 +95,12 @@ Shape broadcastShapes(Graph &graph, const Shape &a, const Shape &b) {
   return shape;
 }
 
+bool broadcastsTo(const Shape &shape, const Shape &target) {
+  return shape.size() <= target.size() &&
+         std::equal(shape.rbegin(), shape.rend(), target.rbegin(),
+                    [](auto &from, auto &to) { return from == 1 || !provablyUnequal(from, to); });
+}
+
 Array withShape(Array x, const Shape &shape) {
   if (x.shape() == shape)
     return x;

@@ -27,6 +27,9 @@ Expr wrapIndex(const Expr &index, const Expr &size);
 /// A symbolic size is not taken to be 1: it is required to equal the size that it meets.
 Shape broadcastShapes(Graph &graph, const Shape &a, const Shape &b);
 
+/// False if `shape` provably does not broadcast to `target`.
+bool broadcastsTo(const Shape &shape, const Shape &target);
+
 /// `x` under a shape that is required to equal its own.
 Array withShape(Array x, const Shape &shape);
 Array withSize(Array x, int64_t axis, const Expr &size);

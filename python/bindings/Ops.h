@@ -1,0 +1,11 @@
+// The parts of `_core.ops`, which plait.numpy and plait.nn are written in.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace plait::python {
+
+void bindNumPyRules(nanobind::module_ &ops);
+void bindLayers(nanobind::module_ &ops);
+
+} // namespace plait::python
