@@ -1,122 +1,73 @@
-"""Checks Plait's outputs on the zoo, then times it beside ONNX Runtime and OpenVINO.
+"""Checks Plait's results and times it: the zoo beside ONNX Runtime and OpenVINO, and NumPy-style
+programs beside jax.jit and torch.compile.
 
 The engines take turns, in rounds. A ratio above 1 means that Plait is faster.
 """
 
 import argparse
-import json
-import signal
 import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from dataclasses import dataclass
-from pathlib import Path
 
-from tools.bench import peer, zoo
-
-PLAIT = Path(__file__).parents[2] / "bazel-bin/tools/plait"
-ENGINES = ["Plait", *peer.ENGINES]
-GROUPS = {"models": zoo.MODELS, "fusion graphs": zoo.FUSION_GRAPHS}
-
-
-class EngineError(Exception):
-    """An engine could not run a model, or ran it wrongly."""
+from tools.bench import engines, peer, tracers, zoo
+from tools.bench.engines import Engine, EngineError
+from tools.bench.programs import PROGRAMS
 
 
 @dataclass(frozen=True)
-class Engine:
-    """A loaded model, which uses no processor time between calls of `median_ms`."""
-
-    first_result_s: float
-    median_ms: Callable[[float], float]  # Takes the seconds to measure for.
-
-
-def plait(*arguments: object) -> str:
-    result = subprocess.run([PLAIT, *map(str, arguments)], capture_output=True, text=True)
-    if result.returncode:
-        raise EngineError(result.stderr.strip() or f"plait ended with status {result.returncode}")
-    return result.stdout
+class Table:
+    names: Collection[str]
+    engines: list[str]  # Plait is the first.
+    start: Callable[[ExitStack, str, int], list[Engine]]
 
 
-@contextmanager
-def start_plait(folder: Path, threads: int | None) -> Iterator[tuple[Engine, int]]:
-    """Also gives the number of threads that Plait uses, for the peers to match."""
-    with tempfile.TemporaryDirectory() as scratch:
-        compiled = Path(scratch, "model.plait")
-        run = [compiled, "--input", folder / "inputs.npz"]
-        run += ["--threads", str(threads)] if threads else []
-        start = time.perf_counter()
-        plait("compile", folder / "model.onnx", "-o", compiled, "--no-cache")
-        plait("run", *run, "--expect", folder / "expected.npz", "--tolerance", 1e-4)
-        first_result_s = time.perf_counter() - start
-
-        def median_ms(seconds: float) -> float:
-            return float(
-                json.loads(plait("bench", *run, "--json", "--seconds", seconds))["median_ms"]
-            )
-
-        used = threads or json.loads(plait("bench", *run, "--json", "--runs", 1))["threads"]
-        yield Engine(first_result_s, median_ms), used
+ONNX_ENGINES = ["Plait", *peer.ENGINES]
+TABLES = {
+    "models": Table(zoo.MODELS, ONNX_ENGINES, engines.start_model),
+    "graphs": Table(zoo.FUSION_GRAPHS, ONNX_ENGINES, engines.start_model),
+    "programs": Table(PROGRAMS, list(tracers.ENGINES), engines.start_program),
+    "large": Table(zoo.GPU_THROUGHPUT, ONNX_ENGINES, engines.start_model),
+}
+DEFAULT_TABLES = ["models", "graphs", "programs"]
 
 
-@contextmanager
-def start_peer(name: str, folder: Path, threads: int) -> Iterator[Engine]:
-    """A peer's threads spin after a run, so its process is stopped while others are timed."""
-    command = [sys.executable, peer.__file__, name, str(folder), str(threads)]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as child:
-
-        def answer() -> float:
-            if not (child.stdout and (line := child.stdout.readline())):
-                raise EngineError(f"{name} failed")
-            child.send_signal(signal.SIGSTOP)
-            return float(line)
-
-        def median_ms(seconds: float) -> float:
-            child.send_signal(signal.SIGCONT)
-            print(seconds, file=child.stdin, flush=True)
-            return answer()
-
-        try:
-            yield Engine(answer(), median_ms)
-        finally:
-            child.kill()
-
-
-def measure(name: str, options: argparse.Namespace) -> list[float]:
-    """Prints a row of the table, and returns its ratios."""
-    folder = zoo.exported(name)
-    with ExitStack() as stack:
-        ours, threads = stack.enter_context(start_plait(folder, options.threads))
-        peers = [stack.enter_context(start_peer(p, folder, threads)) for p in peer.ENGINES]
-        engines = [ours, *peers]
-        rounds = [[e.median_ms(options.seconds) for e in engines] for _ in range(options.rounds)]
-    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
-    ratios = [median / medians[0] for median in medians[1:]]
-    firsts = " / ".join(f"{engine.first_result_s:.2f}" for engine in engines)
-    print_row(name, [f"{median:.4g}" for median in medians], as_factors(ratios), firsts)
-    return ratios
+def print_row(label: str, times: list[str], ratios: list[str], last: str = "") -> None:
+    cells = "".join(f"{cell:>17}" for cell in times + ratios)
+    print(f"{label:<20}{cells}   {last}".rstrip(), flush=True)
 
 
 def as_factors(ratios: list[float]) -> list[str]:
     return [f"{ratio:.2f}x" for ratio in ratios]
 
 
-def print_row(label: str, times: list[str], ratios: list[str], last: str = "") -> None:
-    cells = "".join(f"{cell:>16}" for cell in times + ratios)
-    print(f"{label:<28}{cells}   {last}".rstrip(), flush=True)
+def measure(table: Table, name: str, options: argparse.Namespace) -> list[float]:
+    """Prints a row, and returns its ratios: to each peer, then to the fastest."""
+    with ExitStack() as stack:
+        started = table.start(stack, name, options.threads)
+        rounds = [[e.median_ms(options.seconds) for e in started] for _ in range(options.rounds)]
+    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    ratios = [median / medians[0] for median in [*medians[1:], min(medians[1:])]]
+    firsts = " / ".join(f"{engine.first_result_s:.2f}" for engine in started)
+    print_row(name, [f"{median:.4g}" for median in medians], as_factors(ratios), firsts)
+    return ratios
 
 
-def print_means(ratios: dict[str, list[float]]) -> None:
-    for label, group in GROUPS.items():
-        if rows := [ratios[name] for name in group if name in ratios]:
-            means = [statistics.geometric_mean(column) for column in zip(*rows, strict=True)]
-            print_row(f"geomean of {len(rows)} {label}", [""] * len(ENGINES), as_factors(means))
+def print_table(title: str, table: Table, names: list[str], options: argparse.Namespace) -> bool:
+    """Returns whether every engine ran every benchmark."""
+    versus = [f"vs {engine}" for engine in [*table.engines[1:], "the fastest"]]
+    print_row(title, [f"{engine} ms" for engine in table.engines], versus, "s to first result")
+    rows = []
+    for name in names:
+        try:
+            rows.append(measure(table, name, options))
+        except EngineError as error:
+            print(f"{name:<20}FAILED: {error}", flush=True)
+    means = [statistics.geometric_mean(column) for column in zip(*rows, strict=True)]
+    print_row("geometric mean", [""] * len(table.engines), as_factors(means))
+    print()
+    return len(rows) == len(names)
 
 
 def positive(text: str) -> int:
@@ -127,14 +78,16 @@ def positive(text: str) -> int:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(zoo.ZOO))
+    known = [*TABLES, *zoo.ZOO, *PROGRAMS]
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
     parser.add_argument("--rounds", type=positive, default=5, help="default: 5")
     parser.add_argument("--seconds", type=float, default=1.0, help="for each turn; default: 1")
     parser.add_argument("--threads", type=positive, help="default: all that Plait would use")
     parser.add_argument("--quick", action="store_true", help="one round of 0.2 seconds")
     options = parser.parse_args()
-    if unknown := [name for name in options.names if name not in zoo.ZOO]:
-        parser.error(f"the zoo has no {', '.join(unknown)}")
+    if unknown := [name for name in options.names if name not in known]:
+        parser.error(f"there is no benchmark {', '.join(unknown)}")
+    options.threads = options.threads or engines.default_threads()
     if options.quick:
         options.rounds, options.seconds = 1, 0.2
     return options
@@ -142,17 +95,12 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    names = list(dict.fromkeys(options.names or zoo.MODELS | zoo.FUSION_GRAPHS))
-    times, versus = [f"{e} ms" for e in ENGINES], [f"vs {p}" for p in peer.ENGINES]
-    print_row("", times, versus, "s to first result")
-    ratios = {}
-    for name in names:
-        try:
-            ratios[name] = measure(name, options)
-        except EngineError as error:
-            print(f"{name:<28}FAILED: {error}", flush=True)
-    print_means(ratios)
-    return 0 if len(ratios) == len(names) else 1
+    wanted = options.names or DEFAULT_TABLES
+    succeeded = True
+    for title, table in TABLES.items():
+        if names := [name for name in table.names if name in wanted or title in wanted]:
+            succeeded &= print_table(title, table, names, options)
+    return 0 if succeeded else 1
 
 
 if __name__ == "__main__":

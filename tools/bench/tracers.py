@@ -26,9 +26,10 @@ class Tracer:
 
 
 def import_plait() -> Tracer:
-    os.environ["PLAIT_CACHE"] = "0"
-    import plait
+    os.environ["PLAIT_NO_CACHE"] = "1"
     import plait.numpy as pnp
+
+    import plait
     from plait import nn
 
     conv, pool = partial(nn.conv, padding=1), partial(nn.max_pool, window=2)
@@ -47,7 +48,10 @@ def import_jax() -> Tracer:
     def pool(x: Array) -> Array:
         return lax.reduce_window(x, -np.inf, lax.max, (1, 1, 2, 2), (1, 1, 2, 2), "VALID")
 
-    gelu, conv = partial(nn.gelu, approximate=False), partial(lax.conv, window_strides=(1, 1), padding="SAME")
+    gelu, conv = (
+        partial(nn.gelu, approximate=False),
+        partial(lax.conv, window_strides=(1, 1), padding="SAME"),
+    )
     functions = nn.relu, gelu, nn.softmax, nn.log_softmax, conv, pool
     return Tracer(Library(jax.numpy, jax.value_and_grad, *functions), jit, jax.numpy.asarray)
 

@@ -22,8 +22,16 @@ JOBS = 2  # Each takes more than a gigabyte.
 
 # Where quoted includes are found: among the sources, or among the generated files.
 INCLUDE_FOLDERS = [ROOT, ROOT / "bazel-bin"]
-# The options that are followed by the path of the source or of an output.
-PATH_OPTIONS = ("-c", "-o", "-MF")
+# The options that are followed by the path of the source, an output or the precompiled header.
+PATH_OPTIONS = ("-c", "-o", "-MF", "-include-pch")
+# What lets another release of clang see the headers that the toolchain's own does.
+TOOLCHAIN = HOME / "toolchain"
+TOOLCHAIN_FLAGS = [
+    "--target=x86_64-conda-linux-gnu",
+    f"--config={TOOLCHAIN}/bin/x86_64-conda-linux-gnu-clang++.cfg",
+    f"--gcc-toolchain={TOOLCHAIN}",
+    f"-resource-dir={TOOLCHAIN}/lib/clang/21",
+]
 
 
 def bazel(*arguments: str) -> str:
@@ -38,7 +46,7 @@ def compile_flags() -> dict[str, list[str]]:
     flags = {}
     for action in json.loads(query)["actions"]:
         words = action["arguments"]
-        flags[words[words.index("-c") + 1]] = [
+        flags[words[words.index("-c") + 1]] = TOOLCHAIN_FLAGS + [
             word
             for before, word in itertools.pairwise(words)
             if before not in PATH_OPTIONS and word not in (*PATH_OPTIONS, "-MD")
@@ -55,7 +63,7 @@ def direct_includes(file: Path) -> list[Path]:
 
 
 def fingerprint(source: str, flags: list[str]) -> str:
-    files = [ROOT / ".clang-tidy", ROOT / "third_party/toolchain.yml", ROOT / source]
+    files = [ROOT / ".clang-tidy", *sorted(ROOT.glob("third_party/*.yml")), ROOT / source]
     for file in files:  # The list grows.
         files += [header for header in direct_includes(file) if header not in files]
     return hashlib.sha256(
@@ -67,7 +75,7 @@ def check(source: str, flags: list[str], execution_root: str) -> bool:
     stamp = PASSED / fingerprint(source, flags)
     if stamp.exists():
         return True
-    tool = HOME / "toolchain/bin/clang-tidy"
+    tool = HOME / "tidy/bin/clang-tidy"
     command = [str(tool), "--quiet", f"--config-file={ROOT}/.clang-tidy", source, "--", *flags]
     result = subprocess.run(command, cwd=execution_root, capture_output=True, text=True)
     if result.returncode:
