@@ -60,6 +60,9 @@ void bindMovement(nb::module_ &ops) {
 void bindSearching(nb::module_ &ops) {
   ops.def("diagonal", diagonal);
   ops.def("checked", checked);
+  ops.def("sort", array::sort);
+  ops.def("argsort", argsort);
+  ops.def("searchsorted", searchsorted);
   ops.def("argmin", [](Array x, int64_t axis, bool keep) { return argmin(x, axis, keep); });
   ops.def("argmax", [](Array x, int64_t axis, bool keep) { return argmax(x, axis, keep); });
 }
