@@ -68,16 +68,13 @@ void findHomes(FuncOp function, llvm::DenseMap<Value, Home> &homes) {
   addArray(function.front().getTerminator()->getOperands(), offsetof(abi::Call, outputs));
 }
 
-llvm::Function *emitStretch(llvm::Module &module, ArrayRef<Operation *> steps,
-                            HostProgram &program) {
-  Frame frame(module, "stretch", program);
+void emitSteps(Frame &frame, ArrayRef<Operation *> steps) {
   for (Operation *op : steps) {
     if (auto kernel = dyn_cast<KernelOp>(op))
       frame.launch(kernel);
     else
       emitControl(frame, op);
   }
-  return frame.finish();
 }
 
 /// The functions that `source` calls must have been emitted.
@@ -88,10 +85,14 @@ llvm::Function *emitFunction(llvm::Module &module, FuncOp source, HostProgram &p
   Frame frame(module, source.isPrivate() ? "body" : abi::kMainName, program);
   if (source.isPrivate())
     frame.returnUnlessZero(checkRequirements(frame.code, source, program.executable));
-  SmallVector<Operation *> steps = stepsOf(source);
-  for (size_t first = 0; first < steps.size(); first += kStepsInStretch)
-    frame.continueIn(emitStretch(
-        module, ArrayRef(steps).drop_front(first).take_front(kStepsInStretch), program));
+  SmallVector<Operation *> all = stepsOf(source);
+  ArrayRef<Operation *> steps = all;
+  for (; steps.size() > kStepsInStretch; steps = steps.drop_front(kStepsInStretch)) {
+    Frame stretch(module, "stretch", program);
+    emitSteps(stretch, steps.take_front(kStepsInStretch));
+    frame.continueIn(stretch.finish());
+  }
+  emitSteps(frame, steps);
   return frame.finish();
 }
 

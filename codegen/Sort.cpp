@@ -1,5 +1,6 @@
-// Heapsort, since it needs no memory but the result's. An entry holds an element's position in its
-// low bits, and above them as much of its key as fits:
+// Quicksort, which leaves to heapsort the ranges that are short or that it has failed to shorten.
+// Both work within the result. An entry there holds an element's position in its low bits, and
+// above them as much of its key as fits:
 //
 //   the f32 at position 5 of 1000    | key: 32 bits | zeros: 22 bits | 5: 10 bits |
 //
@@ -35,28 +36,24 @@ public:
       : evaluator(evaluator), code(evaluator.code), op(op), point(point),
         size(shapeOf(op)[op.getAxis()]), entries(evaluator.output(0)) {
     entries.dtype = DType::U64;
-    Val count = at(size) | 1;
+    Val largest = at(size) | 1;
     llvm::IRBuilder<> &builder = code.builder();
-    Val unused = count.with(
-        builder.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, count.ir(), builder.getFalse()));
+    Val unused = largest.with(
+        builder.CreateBinaryIntrinsic(llvm::Intrinsic::ctlz, largest.ir(), builder.getFalse()));
     positionMask = code.constant(DType::U64, ~uint64_t{0}) >> unused;
+    depth = (64 - unused) * 2;
   }
 
   void emit() {
     code.loop(size, [&](const Expr &i) { store(at(i), (key(at(i)) & ~positionMask) | at(i)); });
-    Expr parents = floorDiv(size, 2);
-    code.loop(parents, [&](const Expr &i) {
-      Val parent = at(parents - 1 - i);
-      siftDown(load(parent), parent, at(size));
-    });
-    code.loop(size, [&](const Expr &i) {
-      Val last = at(size - 1 - i), largest = load(at(0));
-      siftDown(load(last), at(0), last);
-      store(last, largest & positionMask);
-    });
+    quicksort();
+    code.loop(size, [&](const Expr &i) { store(at(i), load(at(i)) & positionMask); });
   }
 
 private:
+  static constexpr int kShortRange = 8;
+  static constexpr int64_t kDeepest = 128;
+
   Val at(const Expr &position) { return convert(code.index(position), DType::U64); }
 
   Element elementAt(Value value, Val position) {
@@ -84,29 +81,87 @@ private:
                        });
   }
 
-  /// Puts `entry` into the heap that ends before `end`, at `root` or below. Entries mostly belong
-  /// near the leaves, so the hole goes all the way down and then back up.
-  void siftDown(Val entry, Val root, Val end) {
-    Slot hole(root);
-    auto fillFrom = [&](Val position, Val moved) {
-      store(hole.get(), moved);
-      hole.set(position);
-    };
-    code.loopWhile([&] { return hole.get() * 2 + 1 < end; },
+  /// Runs `body` on each number from `begin` up to `end`.
+  void count(Val begin, Val end, llvm::function_ref<void(Val)> body) {
+    Slot next(begin);
+    code.loopWhile([&] { return next.get() < end; },
                    [&] {
-                     Val left = hole.get() * 2 + 1, right = min(left + 1, end - 1);
-                     Val a = load(left), b = load(right), isRight = precedes(a, b);
-                     fillFrom(select(isRight, right, left), select(isRight, b, a));
+                     body(next.get());
+                     next.set(next.get() + 1);
                    });
-    auto parent = [&] { return (hole.get() - 1) >> 1; };
-    code.loopWhile(
-        [&] {
-          return code.choose(
-              hole.get() > root, [&] { return precedes(load(parent()), entry); },
-              [&] { return code.constant(DType::Bool, false); });
-        },
-        [&] { fillFrom(parent(), load(parent())); });
-    store(hole.get(), entry);
+  }
+
+  /// Sorts ranges from left to right. A stack holds the end and the depth of each that waits.
+  void quicksort() {
+    Buffer ends = code.local(DType::U64, kDeepest), depths = code.local(DType::U64, kDeepest);
+    Slot begin(at(0)), top(at(0));
+    auto level = [&] { return code.name(top.get(), kDeepest); };
+    code.store(ends, 0, at(size));
+    code.store(depths, 0, depth);
+    code.loopWhile([&] { return begin.get() < at(size); },
+                   [&] {
+                     Val end = code.load(ends, level()), left = code.load(depths, level());
+                     auto divide = [&] {
+                       code.store(depths, level(), left - 1);
+                       top.set(top.get() + 1);
+                       code.store(ends, level(), partition(begin.get(), end));
+                       code.store(depths, level(), left - 1);
+                     };
+                     auto finish = [&] {
+                       heapsort(begin.get(), end - begin.get());
+                       begin.set(end + 1); // A pivot lies between two ranges.
+                       top.set(top.get() - 1);
+                     };
+                     code.when((end - begin.get() > kShortRange) & (left > 0), divide, finish);
+                   });
+  }
+
+  /// Picks a pivot, moves the lesser entries before it without a branch, and says where it is.
+  Val partition(Val begin, Val end) {
+    Val quarter = (end - begin) >> 2, a = begin + quarter, b = a + quarter, c = b + quarter;
+    Val x = load(a), y = load(b), z = load(c), rises = precedes(x, y);
+    Val median = select(rises ^ precedes(y, z), select(rises ^ precedes(x, z), a, c), b);
+    Val pivot = load(median);
+    store(median, load(end - 1));
+    Slot border(begin);
+    auto putAtBorder = [&](Val entry, Val vacant) {
+      store(vacant, load(border.get()));
+      store(border.get(), entry);
+    };
+    count(begin, end - 1, [&](Val position) {
+      Val entry = load(position);
+      putAtBorder(entry, position);
+      border.set(border.get() + convert(precedes(entry, pivot), DType::U64));
+    });
+    putAtBorder(pivot, end - 1);
+    return border.get();
+  }
+
+  void heapsort(Val first, Val length) {
+    count(at(0), length >> 1, [&](Val step) {
+      Val parent = (length >> 1) - 1 - step;
+      siftDown(load(first + parent), first, parent, length);
+    });
+    count(at(1), length, [&](Val step) {
+      Val last = length - step, entry = load(first + last);
+      store(first + last, load(first));
+      siftDown(entry, first, at(0), last);
+    });
+  }
+
+  /// Puts `entry` at `root` or below it, in the heap of `length` entries from `first` on.
+  void siftDown(Val entry, Val first, Val root, Val length) {
+    Slot hole(root), isOpen(code.constant(DType::Bool, true));
+    code.loopWhile([&] { return isOpen.get() & (hole.get() * 2 + 1 < length); },
+                   [&] {
+                     Val left = hole.get() * 2 + 1, right = min(left + 1, length - 1);
+                     Val a = load(first + left), b = load(first + right), isRight = precedes(a, b);
+                     Val child = select(isRight, b, a);
+                     isOpen.set(precedes(entry, child));
+                     store(first + hole.get(), child);
+                     hole.set(select(isOpen.get(), select(isRight, right, left), hole.get()));
+                   });
+    store(first + hole.get(), entry);
   }
 
   Evaluator &evaluator;
@@ -116,6 +171,7 @@ private:
   Expr size;
   Buffer entries;
   Val positionMask;
+  Val depth; // The partitions that may lie on the way to any range.
 };
 
 } // namespace

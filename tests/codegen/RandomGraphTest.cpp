@@ -13,10 +13,6 @@ class RandomGraphs : public testing::TestWithParam<uint64_t> {};
 
 TEST_P(RandomGraphs, OnThisMachine) { EXPECT_TRUE(randomGraph(GetParam()).check(Runner())); }
 
-TEST_P(RandomGraphs, WithControlFlow) {
-  EXPECT_TRUE(randomGraph(GetParam(), {.steps = 6, .controlFlow = 3}).check(Runner()));
-}
-
 // LLVM splits the vectors, so any machine can run the schedules of AVX-512.
 TEST_P(RandomGraphs, WithWideVectors) {
   Target target = Target::cpu(Isa::Avx512);

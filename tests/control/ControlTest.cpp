@@ -1,5 +1,6 @@
 // Branches and loops give what the interpreter gives, and it gives what they mean.
 #include "tests/control/Fixture.h"
+#include "tests/support/RandomGraph.h"
 
 #include <gmock/gmock.h>
 
@@ -11,6 +12,7 @@ using testing::HasSubstr;
 PLAIT_ON_EACH_DEVICE(Branch);
 PLAIT_ON_EACH_DEVICE(While);
 PLAIT_ON_EACH_DEVICE(Scan);
+PLAIT_ON_EACH_DEVICE(Bodies);
 
 /// Runs `body` on all but the first of `x`, as many times as that one says.
 Arrays repeated(const Arrays &x, const Body &body) {
@@ -197,12 +199,37 @@ TEST_P(Scan, RefusesSizesOnlyIfItTakesAStep) {
                 HasSubstr("index 1 is out of range for axis 0 of f32[n] (n = 1)"));
 }
 
-TEST(Bodies, ShareTheirKernels) {
+TEST_P(Bodies, HoldRandomGraphs) {
+  for (uint64_t seed : seeds(25))
+    ASSERT_TRUE(randomGraph(seed, {.steps = 6, .controlFlow = 3}).check(runner()));
+}
+
+TEST_P(Bodies, MayBeLongAndLeaveEarly) {
+  // The branches fill several stretches of host code, and one refuses an empty input.
+  Example example{
+      {{{kN}}, {{}}}, [](const Arrays &x) {
+        auto body = [&](const Arrays &state, const Arrays &) {
+          Array total = state[0];
+          for (int i = 0; i < 70; ++i)
+            total = cond(
+                x[1], [&](const Arrays &) { return Arrays{total + 1}; },
+                [&](const Arrays &) { return Arrays{i == 40 ? takeOne(x[0], 0, 0) : total}; })[0];
+          return Step{{total}, {}};
+        };
+        return scan(body, {x[1]}, {}, 2).carried;
+      }};
+  Context context = load(example);
+  EXPECT_EQ(numbersOf(context.run(Tensors{vectorOf({}), scalarOf(1)})[0]), Numbers{141});
+  EXPECT_THAT(errorOf([&] { context.run(Tensors{vectorOf({}), scalarOf(0)}); }),
+              HasSubstr("index 0 is out of range"));
+}
+
+TEST_P(Bodies, ShareTheirKernels) {
   Example example{{{{8}}, {{}, DType::Bool}}, [](const Arrays &x) {
                     Body wave = [](const Arrays &y) { return Arrays{sin(y[0])}; };
                     return wave(cond(x[1], wave, wave, {x[0]}));
                   }};
-  EXPECT_EQ(compile(example.trace(), Target::host()).kernels.size(), 1);
+  EXPECT_EQ(compile(example.trace(), runner().target, runner().options).kernels.size(), 1);
 }
 
 } // namespace

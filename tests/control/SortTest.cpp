@@ -34,6 +34,18 @@ TEST_P(Sort, OrdersAnyBitsOfEveryType) {
   }
 }
 
+TEST_P(Sort, HandlesLongRowsWithPatterns) {
+  constexpr int64_t kLength = 3000;
+  Numbers rows;
+  for (int pattern = 0; pattern < 5; ++pattern)
+    for (int64_t i = 0; i < kLength; ++i) {
+      std::array<int64_t, 5> values{i, -i, 0, std::min(i, kLength - i), i % 750};
+      rows.push_back(static_cast<double>(values[pattern]));
+    }
+  check({{{{5, kLength}}}, [](const Arrays &x) { return Arrays{argsort(x[0])}; }},
+        {reference::write(DType::F32, {5, kLength}, rows)});
+}
+
 TEST_P(Sort, RunsAlongEachAxis) {
   auto sorted = [](const Arrays &x) {
     return Arrays{sort(x[0], 0), sort(x[0] * x[0], 1, true),
