@@ -22,7 +22,7 @@ void expectEqual(const Tensors &actual, const Tensors &expected, std::string_vie
 Tensors runAndCompare(Context &context, const Example &example, const Tensors &inputs) {
   Program program = example.trace();
   SCOPED_TRACE(printProgram(program));
-  Tensors expected = interpret(program.main(), program.parameters, inputs);
+  Tensors expected = interpret(std::move(program), inputs);
   Tensors given, outputs;
   llvm::transform(inputs, std::back_inserter(given), copyOf);
   Tensors results = context.run(given);

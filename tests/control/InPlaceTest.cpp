@@ -1,4 +1,5 @@
 // Tied results and carried values are right whether or not they can be written in place.
+#include "frontend/array/Gradient.h"
 #include "runtime/ExecutableFile.h"
 #include "tests/control/Fixture.h"
 #include "tests/support/RandomGraph.h"
@@ -10,39 +11,56 @@ namespace {
 
 PLAIT_ON_EACH_DEVICE(InPlace);
 
-/// Two layers' forward pass, backward pass and update with two moments. The inputs are two weights
-/// and two biases, their first and second moments, a batch and its targets.
-Arrays trainingStep(const Arrays &all) {
-  Array x = all[12], hidden = maximum(matmul(x, all[0]) + all[2], 0);
-  Array error = matmul(hidden, all[1]) + all[3] - all[13];
-  Array back = where(greater(hidden, 0), matmul(error, swapAxes(all[1], 0, 1)), 0);
-  Arrays gradients{matmul(swapAxes(x, 0, 1), back), matmul(swapAxes(hidden, 0, 1), error),
-                   sum(back, {0}), sum(error, {0})};
-  Arrays next(all.begin(), all.begin() + 12);
-  for (size_t i = 0; i < 4; ++i) {
-    next[4 + i] = 0.9 * all[4 + i] + 0.1 * gradients[i];
-    next[8 + i] = 0.99 * abs(all[8 + i]) + 0.01 * square(gradients[i]);
-    next[i] = all[i] - 0.1 * next[4 + i] / (sqrt(next[8 + i]) + 1);
-  }
-  return next;
-}
+using Loss = Array (*)(const Arrays &weights, Array x, Array targets);
 
-Example training(size_t tied) {
-  Example example{{}, trainingStep, tied};
-  for (int copy = 0; copy < 3; ++copy)
-    example.inputs.insert(example.inputs.end(), {{{11, 37}}, {{37, 5}}, {{37}}, {{5}}});
-  example.inputs.insert(example.inputs.end(), {{{9, 11}}, {{9, 5}}});
+/// A forward pass, a backward pass and an update with two moments. The inputs are the weights,
+/// their first and second moments, a batch and its targets.
+Example training(Loss loss, const std::vector<Input> &weights, const std::vector<Input> &data) {
+  size_t count = weights.size();
+  auto step = [=](const Arrays &all) {
+    Arrays watched = watch(ArrayRef(all).take_front(count).vec());
+    Arrays gradients = gradient(loss(watched, all[3 * count], all.back()), watched);
+    Arrays next = ArrayRef(all).take_front(3 * count);
+    for (size_t i = 0; i < count; ++i) {
+      Array &mean = next[count + i], &spread = next[2 * count + i];
+      mean = 0.9 * mean + 0.1 * gradients[i];
+      spread = 0.99 * abs(spread) + 0.01 * square(gradients[i]);
+      next[i] = all[i] - 0.1 * mean / (sqrt(spread) + 1);
+    }
+    return next;
+  };
+  Example example{{}, step, 3 * count};
+  for (const std::vector<Input> &more : {weights, weights, weights, data})
+    llvm::append_range(example.inputs, more);
   return example;
 }
 
-TEST_P(InPlace, TrainsAsItDoesApart) { checkOnRandomInputs(training(12)); }
+Example trainingTwoLayers() {
+  auto loss = [](const Arrays &w, Array x, Array targets) {
+    return sum(square(matmul(relu(matmul(x, w[0]) + w[1]), w[2]) + w[3] - targets), {0, 1});
+  };
+  return training(loss, {{{11, 37}}, {{37}}, {{37, 5}}, {{5}}}, {{{9, 11}}, {{9, 5}}});
+}
+
+Example trainingConvolutions() {
+  auto loss = [](const Arrays &w, Array x, Array targets) {
+    for (size_t layer : {0, 2})
+      x = relu(conv(x, w[layer], windowOf(w[layer])) + alongAxis(w[layer + 1], 1, 4));
+    Array scores = matmul(flatten(maxPool(x, Window({2, 2})), 1, 4), w[4]) + w[5];
+    return -mean(logSoftmax(scores) * targets, {0, 1});
+  };
+  return training(loss, {{{8, 1, 3, 3}}, {{8}}, {{16, 8, 3, 3}}, {{16}}, {{144, 10}}, {{10}}},
+                  {{{32, 1, 8, 8}}, {{32, 10}}});
+}
+
+TEST_P(InPlace, TrainsAsItDoesApart) { checkOnRandomInputs(trainingTwoLayers()); }
 
 TEST_P(InPlace, TrainsWithoutCopies) {
-  Target target = runner().target;
-  auto launches = [&](size_t tied) {
-    return compile(training(tied).trace(), target, runner().options).launchCount;
+  auto launches = [](const Example &example) {
+    return compile(example.trace(), runner().target, runner().options).launchCount;
   };
-  EXPECT_EQ(launches(12), launches(0));
+  for (const Example &tied : {trainingTwoLayers(), trainingConvolutions()})
+    EXPECT_EQ(launches(tied), launches({tied.inputs, tied.function}));
 }
 
 TEST_P(InPlace, SurvivesEachKindOfHazard) {
