@@ -20,6 +20,8 @@ constexpr llvm::StringLiteral kPasses =
     "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(loop-rotate,licm),early-cse<memssa>,"
     "instcombine<no-verify-fixpoint>,adce,simplifycfg)";
+// A GPU has vectors only in memory. Those that stay in a loop cost it a move for each lane.
+constexpr llvm::StringLiteral kGpuPasses = "function(scalarizer,instsimplify,adce)";
 
 void initializeTargets() {
   static std::once_flag once;
@@ -63,6 +65,8 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.crossRegisterProxies(loops, functions, components, modules);
   llvm::ModulePassManager passes;
   llvm::cantFail(builder.parsePassPipeline(passes, kPasses));
+  if (machine.getTargetTriple().isNVPTX())
+    llvm::cantFail(builder.parsePassPipeline(passes, kGpuPasses));
   passes.run(module, modules);
 }
 

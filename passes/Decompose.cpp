@@ -106,6 +106,7 @@ private:
         .Case([&](AttentionOp op) {
           return emitsWhole(op, target) ? Value() : attention(operand(0), op);
         })
+        .Case([&](ConcatOp op) { return splitWideConcat(op); })
         .Default(Value());
   }
 
@@ -117,6 +118,20 @@ private:
     if (isWeights && target.device == Device::Cuda) // A warp then sums along each column.
       rhs = storedByColumns(distinct).broadcast(rhs.shape());
     return matmul(rhs.with(op.getLhs()), rhs);
+  }
+
+  /// A GPU's kernel has room for the addresses of only so many tensors.
+  Value splitWideConcat(ConcatOp op) {
+    constexpr size_t kMostInputs = 128;
+    mlir::ValueRange inputs = op.getInputs();
+    if (target.device != Device::Cuda || inputs.size() <= kMostInputs)
+      return {};
+    SmallVector<Value> parts;
+    for (size_t first = 0; first < inputs.size(); first += kMostInputs)
+      parts.push_back(MaterializeOp::create(
+          builder, ConcatOp::create(builder, inputs.drop_front(first).take_front(kMostInputs),
+                                    op.getAxis())));
+    return ConcatOp::create(builder, parts, op.getAxis());
   }
 
   const Target &target;

@@ -42,8 +42,15 @@ public:
 private:
   llvm::iota_range<int> allNodes() const { return llvm::seq(static_cast<int>(graph.nodes.size())); }
 
+  /// A GPU copies a contraction's operands straight from memory, so they had better be rounded by
+  /// the kernel that makes them. If that cannot be, the second step still makes a prologue.
+  bool prefersProducer(int node, int dominator) const {
+    return target.device == Device::Cuda && isa<CastOp>(graph.ops[node]) &&
+           graph.ops[dominator]->hasTrait<Contraction>();
+  }
+
   void joinPostDominator(int node, int dominator) {
-    if (partition.groupOf(node) == partition.groupOf(dominator))
+    if (partition.groupOf(node) == partition.groupOf(dominator) || prefersProducer(node, dominator))
       return;
     llvm::SetVector<int> between;
     between.insert(dominator);

@@ -71,7 +71,7 @@ Formula storedByColumns(Formula matrices) {
   constexpr int64_t kVectorBytes = 16;
   Formula columns = matrices.swapLastAxes();
   Formula stored = padRows(columns, kVectorBytes / bytesOf(columns.dtype())).apply<MaterializeOp>();
-  return dropPadding(stored, columns.shape()).swapLastAxes();
+  return dropPadding(stored.swapLastAxes(), matrices.shape());
 }
 
 void packOperands(mlir::func::FuncOp function, const Target &target) {

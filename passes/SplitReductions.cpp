@@ -9,17 +9,20 @@ namespace plait {
 namespace {
 
 bool hasTooFewRows(ReduceOp op, const Target &target) {
-  constexpr int64_t kLeastElements = 1 << 15, kLeastLength = 128, kLanes = 32;
+  constexpr int64_t kLeastElements = 1 << 15;
   TensorType input = typeOf(op.getInput());
   int64_t rows = typeOf(op).getCount().estimate(), elements = input.getCount().estimate();
   bool keepsLastAxis = typeOf(op).getSize(-1) != 1; // Neighbouring rows then share a vector.
-  int64_t wanted = target.device == Device::Cuda ? target.multiprocessors : 16;
   if (!keepsLastAxis && elements < rows * (kLeastElements / 2))
     return false; // A norm or softmax is better off in one kernel.
+  // The threads of a GPU's block share rows already, and a second launch costs more.
+  bool isGpu = target.device == Device::Cuda;
+  int64_t leastLength = isGpu ? 2048 : 128, rowsTogether = isGpu ? 4 : 32;
+  int64_t wanted = isGpu ? target.multiprocessors : 16;
   // A CPU also walks down the columns of a matrix slowly, once that outgrows its cache.
-  bool leavesCache = keepsLastAxis && target.device == Device::Cpu && elements > target.l2Bytes;
-  return elements >= kLeastElements && elements >= rows * kLeastLength &&
-         (leavesCache || rows < wanted * (keepsLastAxis ? kLanes : 1));
+  bool leavesCache = keepsLastAxis && !isGpu && elements > target.l2Bytes;
+  return elements >= kLeastElements && elements >= rows * leastLength &&
+         (leavesCache || rows < wanted * (keepsLastAxis ? rowsTogether : 1));
 }
 
 /// The number of equal parts, near the square root, to cut an axis into.

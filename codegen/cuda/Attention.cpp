@@ -14,7 +14,7 @@ constexpr int kSide = TensorCoreSums::kSide;
 constexpr int kQuad = 3;
 
 /// The smallest tile that covers `size`, or else `most`.
-int tileFor(const Expr &size, int most) {
+int tileFor(const Expr &size, int most = INT_MAX) {
   return static_cast<int>(
       llvm::PowerOf2Ceil(std::clamp<int64_t>(size.constant().value_or(most), kSide, most)));
 }
@@ -41,11 +41,11 @@ public:
         totals(splat(code.constant(DType::F32, 0), 2)) {}
 
   void emit() {
-    constexpr int kLongestTile = 64, kLargestHead = 128;
+    constexpr int kLongestTile = 64;
     queries.size = tileFor(extentOf(query.row), kLongestTile);
     keys.size = tileFor(extentOf(key.row), kLongestTile);
-    Span depth{0, tileFor(extentOf(query.column), kLargestHead)};
-    Span columns{0, tileFor(extentOf(value.row), kLargestHead)};
+    Span depth{0, tileFor(extentOf(query.column))};
+    Span columns{0, tileFor(extentOf(value.row))};
     Shape grid{product(extentsOf(batch)), ceilDiv(extentOf(query.row), queries.size)};
     kernel.setGrid(product(grid), queries.size / kSide * kWarp);
 

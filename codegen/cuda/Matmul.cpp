@@ -82,6 +82,10 @@ private:
     int wanted = hasOwnMultiprocessor ? kMostWarps : kMostWarps / 2;
     int step = isHalf(problem.dtype) ? TensorCoreSums::kSide : FmaSums::kStep;
     parts = std::clamp(wanted / warps(), 1, depth / step);
+    // A shallow product is mostly epilogue, which needs threads too.
+    for (int *side : {&warpRows, &warpColumns})
+      if (warps() < wanted && *side > TensorCoreSums::kSide)
+        *side /= 2;
   }
 };
 

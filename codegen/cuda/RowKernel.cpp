@@ -65,7 +65,7 @@ private:
   static constexpr int kCacheLine = 128, kSmallestBlock = 128, kLargestBlock = 512;
   /// Unrolled steps have their loads in flight together, and keep a row in registers between
   /// passes.
-  static constexpr int64_t kMostUnrolledSteps = 8, kStepsInGroup = 4, kLargestUnrolledWindow = 25;
+  static constexpr int64_t kMostUnrolledSteps = 8, kFewSteps = 4, kLargestUnrolledWindow = 25;
 
   /// Enough threads to hide some latency on every multiprocessor.
   int64_t enoughThreads() const { return int64_t{kernel.target.multiprocessors} * 256; }
@@ -93,7 +93,7 @@ private:
   }
 
   int chooseTeam() const {
-    if (llvm::isa_and_present<ScanOp, ArgsortOp>(plan.hero))
+    if (plan.hero && !isa<ScatterOp>(plan.hero))
       return 1;
     int64_t length = positions.estimate();
     if (!isAlongRow && length <= kLargestUnrolledWindow)
@@ -103,7 +103,7 @@ private:
       if (isAlongRow && size < kWarp)
         return size < length;
       if (rows.estimate() * size < enoughThreads())
-        return length > size * kStepsInGroup;
+        return length > size * kFewSteps;
       return isAlongRow && length > size * kMostUnrolledSteps;
     };
     int size = 1;
@@ -167,13 +167,13 @@ private:
 
   void sweepInTeam(Code::Body body) {
     Expr steps = ceilDiv(positions, team);
-    int64_t group = steps.constant().value_or(kStepsInGroup);
-    loopInGroups(code, steps,
-                 group <= kMostUnrolledSteps ? std::max<int64_t>(group, 1) : kStepsInGroup,
-                 [&](const Expr &step) {
-                   unclamped = step * team + member;
-                   atPosition(inner, kernel.clamp(unclamped, positions), body);
-                 });
+    int64_t group = kFewSteps;
+    if (steps.constant() && steps != 0) // Groups of about one size repeat the fewest positions.
+      group = ceilDiv(steps, ceilDiv(steps, kMostUnrolledSteps)).constantTerm();
+    loopInGroups(code, steps, group, [&](const Expr &step) {
+      unclamped = step * team + member;
+      atPosition(inner, kernel.clamp(unclamped, positions), body);
+    });
   }
 
   /// Combines a team's totals: with shuffles within each warp, then through shared memory.

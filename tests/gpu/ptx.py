@@ -11,7 +11,7 @@ PTXAS = Path(os.environ["PLAIT_TOOLCHAIN"]) / "bin/ptxas"
 
 
 def assemble(model, folder, *options, arch="sm_90"):
-    """The PTX of each kernel, after checking that it assembles and keeps its values in registers."""
+    """The PTX of each kernel, after checking that it assembles and spills no registers."""
     dump = folder / arch
     tool = Tool(BACKENDS["cpu"], folder)
     tool.compile(model, "--target", "cuda", "--arch", arch, "--dump-ir", dump, *options)

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+import onnx
 import pytest
 
 from tests.gpu.ptx import assemble
@@ -61,3 +63,20 @@ def test_a_norm_reads_its_row_once(tmp_path):
         y = LayerNormalization(x, g) }"""
     (ptx,) = assemble(model, tmp_path)
     assert ptx.count("ld.global") == 2
+
+
+def test_a_value_is_rounded_by_the_kernel_that_makes_it(tmp_path):
+    model = """(float[64, 64] x, float[64, 64] w) => (float[64, 64] y) {
+        a = MatMul(x, w)  b = MatMul(a, w)  y = Add(a, b) }"""
+    last = assemble(model, tmp_path, "--precision", "f16")[-1]
+    assert "mma" in last and "cvt.rn.f16" not in last
+
+
+def test_a_row_times_weights_is_one_kernel_that_reads_vectors_of_halves(tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
+        graph (float[1, 512] x) => (float[1, 600] y) { y = MatMul(x, w) }""")
+    weights = np.random.default_rng(0).standard_normal((512, 600), np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    (ptx,) = assemble(model, tmp_path, "--precision", "f16")
+    assert set(re.findall(r"ld\.global\S+", ptx)) == {"ld.global.nc.v4.b32"}
+    assert (tmp_path / "model.plait").stat().st_size < weights.nbytes

@@ -163,6 +163,11 @@ def test_scatter_applies_repeated_updates_once_each(gpu, shape):
     check(gpu, 'y = ScatterND<reduction = "add">(x, i, u)', inputs)
 
 
+def test_concat_of_more_tensors_than_a_kernel_has_parameters(gpu):
+    inputs = {f"x{i}": np.float32([i, -i]) for i in range(520)}
+    check(gpu, f"y = Concat<axis = 0>({', '.join(inputs)})", inputs)
+
+
 def attend(q, k, v, mask):
     scores = np.where(mask, q @ k.swapaxes(-1, -2) / np.sqrt(q.shape[-1]), -np.inf)
     weights = np.exp(scores - scores.max(-1, keepdims=True, initial=-1e30))
