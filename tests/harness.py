@@ -1,5 +1,6 @@
 """Drives the command-line tool, and compares arrays."""
 
+import os
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +20,11 @@ class Backend:
     options: tuple[str, ...] = ()
 
 
+GPU_TOOL = "tools/plait" if os.getenv("PLAIT_REAL_GPU") else "tests/gpu/plait-emulated"
 BACKENDS = {
     "reference": Backend(ROOT / "bazel-bin/tools/plait", ("--reference",)),
     "cpu": Backend(ROOT / "bazel-bin/tools/plait"),
-    "gpu": Backend(ROOT / "bazel-bin/tests/gpu/plait-emulated", ("--target", "cuda")),
+    "gpu": Backend(ROOT / "bazel-bin" / GPU_TOOL, ("--target", "cuda")),
 }
 COMPILING_BACKENDS = [name for name in BACKENDS if name != "reference"]
 

@@ -13,18 +13,19 @@ from tests.models.test_cases import MAKERS
 from tests.models.test_zoo import FULL_ZOO
 from tools.bench import zoo
 
-# The two architectures get the same emitters, so each takes one of the precisions.
-SETTINGS = pytest.mark.parametrize("arch, precision", [("sm_80", "f32"), ("sm_90", "f16")])
+ARCHITECTURES = pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
+PRECISIONS = pytest.mark.parametrize("precision", ["f32", "f16"])
 MATMUL = "(float[128, 256] a, float[256, 64] b) => (float[128, 64] c) { c = MatMul(a, b) }"
 
 
-@SETTINGS
+@ARCHITECTURES
 @pytest.mark.parametrize("name", MAKERS)
-def test_case_assembles(tmp_path, name, arch, precision):
-    assemble(cases.build(MAKERS[name])[0], tmp_path, "--precision", precision, arch=arch)
+def test_case_assembles(tmp_path, name, arch):
+    assemble(cases.build(MAKERS[name])[0], tmp_path, arch=arch)
 
 
-@SETTINGS
+@ARCHITECTURES
+@PRECISIONS
 @pytest.mark.parametrize("name", SMALL_ZOO)
 def test_small_model_assembles(tmp_path, name, arch, precision):
     model = zoo.exported(name, SMALL_ZOO, SMALL_CACHE) / "model.onnx"
@@ -32,8 +33,8 @@ def test_small_model_assembles(tmp_path, name, arch, precision):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
-@pytest.mark.parametrize("precision", ["f32", "f16"])
+@ARCHITECTURES
+@PRECISIONS
 @pytest.mark.parametrize("name", FULL_ZOO)
 def test_full_model_assembles(tmp_path, name, arch, precision):
     assemble(zoo.exported(name) / "model.onnx", tmp_path, "--precision", precision, arch=arch)

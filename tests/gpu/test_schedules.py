@@ -24,8 +24,8 @@ def integers(*shape):
     return np.random.default_rng(shape).integers(-3, 4, shape).astype(np.float32)
 
 
-def normal(*shape):
-    return np.random.default_rng(shape).standard_normal(shape, np.float32)
+def normal(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).standard_normal(shape, np.float32)
 
 
 def model_of(body, inputs, weights=None, symbolic=None):
@@ -176,11 +176,9 @@ def attend(q, k, v, mask):
 
 def attention_inputs(queries, keys, depth, width):
     mask = normal(queries, keys) > 0
-    mask[:2, : keys * 2 // 3] = (
-        False  # Whole tiles of keys are masked before the first that counts.
-    )
-    q, k, v = normal(1, 2, queries, depth), normal(1, 2, keys, depth), normal(1, 2, keys, width)
-    return {"q": q, "k": -k[:, ::-1], "v": v[:, :, ::-1].copy(), "mask": mask}
+    mask[:2, : keys * 2 // 3] = False  # Whole tiles are masked before the first key that counts.
+    shapes = {"q": (queries, depth), "k": (keys, depth), "v": (keys, width)}
+    return {name: normal(1, 2, *shapes[name], seed=ord(name)) for name in shapes} | {"mask": mask}
 
 
 ATTENTION = "y = Attention(q, k, v, mask)"
