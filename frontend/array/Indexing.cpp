@@ -1,3 +1,4 @@
+#include "frontend/array/Notes.h"
 #include "frontend/array/Ops.h"
 
 namespace plait::array {
@@ -127,7 +128,7 @@ Array checked(Array x, Array holds, const std::string &message) {
     x.graph().require(known->front() - 1, message);
     return x;
   }
-  return gather(expandDims(x, {0}), {astype(~all, DType::I64)});
+  return withNote(gather(expandDims(x, {0}), {astype(~all, DType::I64)}), message);
 }
 
 Array oneHot(Array indices, const Expr &depth, int64_t axis) {

@@ -59,7 +59,7 @@ void bindMovement(nb::module_ &ops) {
 
 void bindSearching(nb::module_ &ops) {
   ops.def("diagonal", diagonal);
-  ops.def("checked", checked);
+  ops.def("checked", array::checked);
   ops.def("sort", array::sort);
   ops.def("argsort", argsort);
   ops.def("searchsorted", searchsorted);

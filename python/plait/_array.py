@@ -294,7 +294,8 @@ def as_size(x: Any) -> int | Size:
         except Error:
             raise TracerError(
                 f"the traced {x!r} cannot decide a shape: make it a static argument, or for a "
-                "slice that moves, write x[start + plait.numpy.arange(length)]"
+                "slice that moves, write x[start + plait.numpy.arange(length)]; repeat and "
+                "bincount take `size=`"
             ) from None
     return x if isinstance(x, Size) else operator.index(x)
 

@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 
 from plait._array import Array, Operand, as_array, as_size, result, value_of
 from plait._core import Error, Size, Value, max_size, ops
-from plait._tracing import traceable
 from plait.numpy import expand_dims, sqrt
 from plait.numpy._arguments import Axes, as_axes, as_axis, as_tuple, cast, one_of, promoted
+from plait.numpy._eager import traceable
 
 type PerAxis = int | Sequence[int]
 type Padding = str | int | Sequence[int | Sequence[int]]

@@ -17,7 +17,8 @@ type ShapeLike = int | Size | Sequence[int | Size]
 
 def as_tuple(x: Any) -> tuple[Any, ...]:
     """The items of a sequence, or one thing alone."""
-    return tuple(x) if isinstance(x, Iterable) and getattr(x, "ndim", 1) else (x,)
+    is_scalar = isinstance(x, Array | np.ndarray) and not x.ndim
+    return tuple(x) if isinstance(x, Iterable) and not is_scalar else (x,)
 
 
 def as_shape(shape: ShapeLike) -> Shape:

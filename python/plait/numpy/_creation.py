@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 
 from plait._array import Array, Operand, as_array, as_size, graph, is_traced, value_of
 from plait._core import Error, Size, max_size, ops
-from plait._tracing import traceable
 from plait.numpy._arguments import ShapeLike, as_shape, cast, check_device, one_of
 from plait.numpy._dtypes import result_type
+from plait.numpy._eager import traceable
 from plait.numpy._elementwise import floor, power, where
 from plait.numpy._views import broadcast_arrays, diagonal, moveaxis
 

@@ -41,7 +41,7 @@ def finfo(dtype: Any, /) -> Any:
     if _dtype_of(dtype).name == "bfloat16":
         import ml_dtypes  # Whoever has this type has its package.
 
-        return ml_dtypes.finfo(_dtype_of(dtype))
+        return ml_dtypes.finfo(_dtype_of(dtype))  # type: ignore[no-untyped-call]
     return np.finfo(_dtype_of(dtype))
 
 

@@ -1,15 +1,18 @@
 """Functions of each element."""
 
+import builtins
 import functools
 from collections.abc import Sequence
+from typing import overload
 
 import numpy as np
 
+import plait
 from plait._array import Array, Operand, argument, as_array, result, value_of
 from plait._core import Error, ops
-from plait._tracing import traceable
 from plait.numpy._arguments import as_inexact, deliver
 from plait.numpy._dtypes import finfo
+from plait.numpy._eager import traceable
 from plait.numpy._ufunc import Ufunc
 
 __all__ = [
@@ -158,13 +161,23 @@ def imag(val: Operand) -> Array:
     return result(ops.broadcast_to(value_of(np.zeros((), x.dtype)), x.shape))
 
 
-@traceable
-def where(condition: Operand, x: Operand | None = None, y: Operand | None = None, /) -> Array:
+@overload
+def where(condition: Operand, /) -> tuple[Array, ...]: ...
+@overload
+def where(condition: Operand, x: Operand, y: Operand, /) -> Array: ...
+def where(
+    condition: Operand, x: Operand | None = None, y: Operand | None = None, /
+) -> Array | tuple[Array, ...]:
     """`x` where the condition holds, and `y` elsewhere. With neither, `nonzero`."""
     if x is None and y is None:
-        return as_array(condition).nonzero()
+        return plait.numpy.nonzero(condition)
     if x is None or y is None:
         raise Error("where takes both x and y, or neither")
+    return _where(condition, x, y)
+
+
+@traceable
+def _where(condition: Operand, x: Operand, y: Operand) -> Array:
     arrays = [as_array(operand) for operand in (condition, x, y)]
     value = ops.where(arrays[0].value, argument(arrays[1]), argument(arrays[2]))
     return Array(value)._ordered_like(arrays)
@@ -176,8 +189,9 @@ def select(
 ) -> Array:
     """For each element, the choice whose condition is the first to hold."""
     *choices, otherwise = map(Array, ops.promote([argument(x) for x in (*choicelist, default)]))
-    pairs = reversed(list(zip(condlist, choices, strict=True)))
-    return functools.reduce(lambda rest, pair: where(*pair, rest), pairs, otherwise)
+    for condition, choice in reversed(list(zip(condlist, choices, strict=True))):
+        otherwise = where(condition, choice, otherwise)
+    return otherwise
 
 
 @traceable
@@ -213,7 +227,8 @@ def isclose(
     """Whether |a - b| <= atol + rtol * |b|."""
     x, y = as_array(a), as_array(b)
     y = y * 1.0 if y.weak else as_inexact(y)
-    close = less_equal(absolute(x - y), atol + rtol * y.__abs__()) & isfinite(y) | equal(x, y)
+    tolerance = builtins.abs(y) * rtol + atol  # The operators keep Python's numbers weak.
+    close = less_equal(absolute(x - y), tolerance) & isfinite(y) | equal(x, y)
     return close | isnan(x) & isnan(y) if equal_nan else close
 
 

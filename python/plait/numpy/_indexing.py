@@ -3,8 +3,7 @@
 import numpy as np
 
 from plait._array import Array, Operand, as_array, as_size, result, value_of
-from plait._core import Error, Size, min_size, ops
-from plait._tracing import traceable
+from plait._core import Error, Size, max_size, min_size, ops
 from plait.numpy import _elementwise as each
 from plait.numpy._arguments import (
     ShapeLike,
@@ -17,6 +16,7 @@ from plait.numpy._arguments import (
     one_of,
 )
 from plait.numpy._creation import arange, zeros
+from plait.numpy._eager import Decisive, traceable
 from plait.numpy._joining import stack
 from plait.numpy._views import expand_dims
 
@@ -90,7 +90,7 @@ def fill_diagonal(a: Operand, val: Operand) -> None:
 
 @traceable
 def nonzero(
-    a: Operand, *, size: int | Size | None = None, fill_value: int = 0
+    a: Decisive, *, size: int | Size | None = None, fill_value: int = 0
 ) -> tuple[Array, ...]:
     """The positions of the elements that are not zero, as a vector for each axis.
 
@@ -101,20 +101,20 @@ def nonzero(
 
 
 @traceable
-def flatnonzero(a: Operand, *, size: int | Size | None = None, fill_value: int = 0) -> Array:
+def flatnonzero(a: Decisive, *, size: int | Size | None = None, fill_value: int = 0) -> Array:
     """`nonzero` of the flattened array."""
     return nonzero(as_array(a).reshape(-1), size=size, fill_value=fill_value)[0]
 
 
 @traceable
-def argwhere(a: Operand, *, size: int | Size | None = None, fill_value: int = 0) -> Array:
+def argwhere(a: Decisive, *, size: int | Size | None = None, fill_value: int = 0) -> Array:
     """`nonzero`, as a row for each element."""
     return stack(nonzero(a, size=size, fill_value=fill_value), 1)
 
 
 @traceable
 def compress(
-    condition: Operand,
+    condition: Decisive,
     a: Operand,
     axis: int | None = None,
     *,
@@ -141,7 +141,7 @@ def unravel_index(indices: Operand, shape: ShapeLike) -> tuple[Array, ...]:
 
 @traceable
 def bincount(
-    x: Operand,
+    x: Decisive,
     /,
     weights: Operand | None = None,
     minlength: int = 0,
@@ -153,7 +153,7 @@ def bincount(
     if bins.ndim != 1:
         raise Error(f"bincount takes a vector, not {bins!r}")
     if size is None:
-        size = max(flatnonzero(bins >= 0).size and int(bins.max()) + 1, minlength)
+        size = max_size(as_size(bins.max(initial=-1)) + 1, minlength)
     counts = zeros(size, np.int64 if weights is None else np.float64)
     valid = ops.checked(bins.value, (bins >= 0).value, "bincount takes no negative numbers")
     each.add.at(counts, Array(valid), 1 if weights is None else weights)

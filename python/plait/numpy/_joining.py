@@ -8,7 +8,6 @@ from numpy.typing import DTypeLike
 
 from plait._array import Array, Operand, argument, as_array, as_size, graph, value_of
 from plait._core import Error, Size, Value, ops
-from plait._tracing import traceable
 from plait.numpy._arguments import (
     Axes,
     ShapeLike,
@@ -23,6 +22,7 @@ from plait.numpy._arguments import (
     one_of,
 )
 from plait.numpy._creation import arange
+from plait.numpy._eager import traceable
 from plait.numpy._views import atleast_1d, atleast_2d, atleast_3d, expand_dims, ndim
 
 __all__ = [

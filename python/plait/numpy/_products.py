@@ -6,8 +6,8 @@ from typing import Any
 
 from plait._array import Array, Operand, as_array, result, value_of
 from plait._core import Error, ops
-from plait._tracing import traceable
 from plait.numpy._arguments import as_axes, deliver, one_of
+from plait.numpy._eager import traceable
 from plait.numpy._elementwise import multiply
 from plait.numpy._joining import pad, stack
 from plait.numpy._ufunc import Ufunc

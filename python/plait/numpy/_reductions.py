@@ -8,11 +8,11 @@ from numpy.typing import DTypeLike
 
 from plait._array import Array, Operand, as_array
 from plait._core import Error, Value, ops
-from plait._tracing import traceable
 from plait.numpy import _elementwise as each
 from plait.numpy._arguments import Axes, along, as_axes, as_axis, deliver, on_axis
 from plait.numpy._creation import full
 from plait.numpy._dtypes import result_type
+from plait.numpy._eager import traceable
 from plait.numpy._joining import concatenate
 from plait.numpy._ufunc import Ufunc, reduce_options
 from plait.numpy._views import broadcast_to, diagonal, expand_dims, moveaxis
@@ -23,7 +23,6 @@ __all__ = [
     "nanmean", "nanmin", "nansum", "prod", "ptp", "std", "sum", "trace", "var",
 ]  # fmt: skip
 
-type Out = Operand | None
 type DType = DTypeLike | None
 
 
@@ -61,7 +60,7 @@ amin, amax = min, max
 
 
 @traceable
-def ptp(a: Operand, axis: Axes = None, out: Out = None, keepdims: bool = False) -> Array:
+def ptp(a: Operand, axis: Axes = None, out: Operand | None = None, keepdims: bool = False) -> Array:
     """The largest element less the smallest."""
     return each.subtract(max(a, axis, None, keepdims), min(a, axis, None, keepdims), out=out)
 
@@ -77,7 +76,7 @@ def mean(
     a: Operand,
     axis: Axes = None,
     dtype: DType = None,
-    out: Out = None,
+    out: Operand | None = None,
     keepdims: bool = False,
     *,
     where: Operand = True,
@@ -93,7 +92,7 @@ def var(
     a: Operand,
     axis: Axes = None,
     dtype: DType = None,
-    out: Out = None,
+    out: Operand | None = None,
     ddof: float = 0,
     keepdims: bool = False,
     *,
@@ -110,10 +109,19 @@ def var(
 
 @traceable
 def std(
-    a: Operand, axis: Axes = None, dtype: DType = None, out: Out = None, *args: Any, **options: Any
+    a: Operand,
+    axis: Axes = None,
+    dtype: DType = None,
+    out: Operand | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Operand = True,
+    correction: float = 0,
 ) -> Array:
-    """The root of `var`, which has the same options."""
-    return each.sqrt(var(a, axis, dtype, None, *args, **options), out=out)
+    """The root of `var`."""
+    variance = var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)
+    return each.sqrt(variance, out=out)
 
 
 @traceable
@@ -143,7 +151,7 @@ def _position(find: Any, a: Operand, axis: int | None, keepdims: bool) -> Value:
 
 @traceable
 def argmin(
-    a: Operand, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+    a: Operand, axis: int | None = None, out: Operand | None = None, *, keepdims: bool = False
 ) -> Array:
     """The position of the first smallest element, or of the first NaN."""
     return deliver(_position(ops.argmin, a, axis, keepdims), out, "argmin")
@@ -151,20 +159,24 @@ def argmin(
 
 @traceable
 def argmax(
-    a: Operand, axis: int | None = None, out: Out = None, *, keepdims: bool = False
+    a: Operand, axis: int | None = None, out: Operand | None = None, *, keepdims: bool = False
 ) -> Array:
     """The position of the first largest element, or of the first NaN."""
     return deliver(_position(ops.argmax, a, axis, keepdims), out, "argmax")
 
 
 @traceable
-def cumsum(a: Operand, axis: int | None = None, dtype: DType = None, out: Out = None) -> Array:
+def cumsum(
+    a: Operand, axis: int | None = None, dtype: DType = None, out: Operand | None = None
+) -> Array:
     """The running sum along an axis, or of all elements."""
     return each.add.accumulate(*along(a, axis), dtype, out)
 
 
 @traceable
-def cumprod(a: Operand, axis: int | None = None, dtype: DType = None, out: Out = None) -> Array:
+def cumprod(
+    a: Operand, axis: int | None = None, dtype: DType = None, out: Operand | None = None
+) -> Array:
     """The running product along an axis, or of all elements."""
     return each.multiply.accumulate(*along(a, axis), dtype, out)
 
@@ -232,7 +244,7 @@ def trace(
     axis1: int = 0,
     axis2: int = 1,
     dtype: DType = None,
-    out: Out = None,
+    out: Operand | None = None,
 ) -> Array:
     """The sum along a diagonal."""
     return sum(diagonal(a, offset, axis1, axis2), -1, dtype, out)

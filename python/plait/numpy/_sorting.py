@@ -6,9 +6,9 @@ import numpy as np
 
 from plait._array import Array, Operand, as_array, result
 from plait._core import Size, ops
-from plait._tracing import traceable
 from plait.numpy._arguments import Axes, along, as_axes, cast, one_of, promoted
 from plait.numpy._creation import arange, zeros
+from plait.numpy._eager import Decisive, traceable
 from plait.numpy._elementwise import floor, isnan, minimum, where
 from plait.numpy._indexing import flatnonzero, take
 from plait.numpy._joining import concatenate
@@ -162,7 +162,7 @@ def _unique(x: Array, length: int | Size | None, fill: Operand, equal_nan: bool)
 
 @traceable
 def unique_all(
-    x: Operand, /, *, size: int | Size | None = None, fill_value: Operand = 0
+    x: Decisive, /, *, size: int | Size | None = None, fill_value: Operand = 0
 ) -> UniqueAllResult:
     """The distinct values in order, where each first is, each element's value, and their counts.
 
@@ -172,20 +172,20 @@ def unique_all(
 
 
 @traceable
-def unique_values(x: Operand, /, **options: Any) -> Array:
+def unique_values(x: Decisive, /, **options: Any) -> Array:
     """That part of `unique_all`."""
     return unique_all(x, **options).values
 
 
 @traceable
-def unique_counts(x: Operand, /, **options: Any) -> UniqueCountsResult:
+def unique_counts(x: Decisive, /, **options: Any) -> UniqueCountsResult:
     """Those parts of `unique_all`."""
     found = unique_all(x, **options)
     return UniqueCountsResult(found.values, found.counts)
 
 
 @traceable
-def unique_inverse(x: Operand, /, **options: Any) -> UniqueInverseResult:
+def unique_inverse(x: Decisive, /, **options: Any) -> UniqueInverseResult:
     """Those parts of `unique_all`."""
     found = unique_all(x, **options)
     return UniqueInverseResult(found.values, found.inverse_indices)
@@ -193,7 +193,7 @@ def unique_inverse(x: Operand, /, **options: Any) -> UniqueInverseResult:
 
 @traceable
 def unique(
-    ar: Operand,
+    ar: Decisive,
     return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,

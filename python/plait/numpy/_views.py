@@ -4,11 +4,13 @@ import functools
 import itertools
 import operator
 from collections.abc import Sequence
+from typing import Any, cast
 
-from plait._array import Array, Operand, as_array, as_position, as_size, graph, result
+import numpy as np
+
+from plait._array import Array, Operand, as_array, as_position, as_size, graph, is_traced, result
 from plait._core import Error, Size, min_size, ops, same_shape
 from plait._storage import Shape
-from plait._tracing import current_graph, traceable
 from plait.numpy._arguments import (
     Axes,
     ShapeLike,
@@ -19,6 +21,7 @@ from plait.numpy._arguments import (
     on_axis,
     one_of,
 )
+from plait.numpy._eager import traceable
 
 __all__ = [
     "array_split", "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes",
@@ -36,7 +39,7 @@ def _viewable(a: Operand) -> Array:
 
 def shape(a: Operand) -> Shape:
     """The size of each axis."""
-    return a.shape if isinstance(a, Array) else traceable(lambda x: as_array(x).shape)(a)
+    return as_array(a).shape if is_traced(a) else np.shape(cast(Any, a))
 
 
 def ndim(a: Operand) -> int:
@@ -196,8 +199,11 @@ def rot90(m: Operand, k: int = 1, axes: Sequence[int] = (0, 1)) -> Array:
 
 def broadcast_shapes(*shapes: ShapeLike) -> Shape:
     """The shape that these broadcast to."""
-    if not current_graph():
-        return traceable(lambda: broadcast_shapes(*shapes))()
+    return _common_shape(shapes)
+
+
+@traceable
+def _common_shape(shapes: Sequence[ShapeLike]) -> Shape:
     common: Shape = ()
     for other in shapes:
         common = ops.broadcast_shapes(graph(), common, as_shape(other))

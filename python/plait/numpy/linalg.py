@@ -4,9 +4,9 @@ import math
 
 from plait._array import Array, Operand, as_array
 from plait._core import Error
-from plait._tracing import traceable
 from plait.numpy._arguments import Axes, as_axes, as_inexact, one_of
-from plait.numpy._elementwise import sqrt
+from plait.numpy._eager import traceable
+from plait.numpy._elementwise import not_equal, sqrt
 from plait.numpy._products import cross, matmul, tensordot, vecdot
 from plait.numpy._views import matrix_transpose
 
@@ -35,7 +35,7 @@ def vector_norm(
     if ord == -math.inf:
         return abs(array).min(axis, keepdims=keepdims)
     if ord == 0:
-        return (array != 0).sum(axis, array.dtype, keepdims=keepdims)
+        return not_equal(array, 0).sum(axis, array.dtype, keepdims=keepdims)
     return (abs(array) ** float(ord)).sum(axis, keepdims=keepdims) ** (1 / float(ord))
 
 
