@@ -45,12 +45,10 @@ template <typename T, T (*convert)(nb::handle)> struct LateCaster {
 nb::handle releaseOrRaise(auto make) noexcept {
   try {
     return make().release();
-  } catch (nb::python_error &error) {
-    error.restore();
-  } catch (const std::exception &error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
+  } catch (const std::exception &) {
+    raiseCurrentException();
+    return {};
   }
-  return {};
 }
 
 inline array::Graph &toGraph(nb::handle graph) { return nb::cast<Trace &>(graph).graph(); }

@@ -12,9 +12,9 @@ namespace {
 
 using namespace nb::literals;
 
-std::shared_ptr<Trace> beginTrace() {
+std::shared_ptr<Trace> beginTrace(std::string name) {
   auto trace = std::make_shared<Trace>();
-  trace->begin();
+  trace->begin(std::move(name));
   return trace;
 }
 
@@ -40,7 +40,8 @@ void bindGraph(nb::module_ &module) {
 
   using array::Array, array::Graph;
   nb::class_<Trace>(module, "Graph", "Records what is done to traced arrays.")
-      .def_static("begin", beginTrace, "A new graph, which is this thread's current until it ends.")
+      .def_static("begin", beginTrace, "name"_a,
+                  "A new graph, which is this thread's current until it ends.")
       .def_static("current",
                   [] { return Trace::current() ? std::optional(Trace::current()) : std::nullopt; })
       .def("end", &Trace::end, "Drops the graph, unless it has ended already.")
@@ -54,6 +55,9 @@ void bindGraph(nb::module_ &module) {
       .def(
           "constant", [](Graph &graph, const Tensor &tensor) { return graph.constant(tensor); },
           "array"_a, "Copies the elements into the graph.")
+      .def(
+          "tie", [](Graph &graph, Array input, size_t output) { graph.tie(input, output); },
+          "input"_a, "output"_a, "Lets an output be written over an input.")
       .def(
           "require",
           [](Graph &graph, const Expr &condition, const std::string &message) {

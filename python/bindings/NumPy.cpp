@@ -1,7 +1,5 @@
 #include "python/bindings/NumPy.h"
 
-#include "support/Error.h"
-
 #include <algorithm>
 
 namespace plait::python::numpy {
@@ -11,9 +9,13 @@ namespace {
 enum Slot : uint16_t {
   AbiVersion = 0,
   ArrayType = 2,
+  ScalarType = 10,
+  CopyInto = 50,
+  MakeScalar = 60,
   FromAny = 69,
   NewFromDescriptor = 94,
   ToDescriptor = 174,
+  SetAllocator = 304,
 };
 
 /// The start of a `numpy.dtype`.
@@ -37,16 +39,12 @@ template <typename Result, typename... Args> Result call(Slot slot, Args... args
   return reinterpret_cast<Result (*)(Args...)>(table[slot])(args...);
 }
 
-nb::object checked(PyObject *result) {
-  if (!result)
-    throw nb::python_error();
-  return nb::steal(result);
-}
+PyTypeObject *typeAt(Slot slot) { return static_cast<PyTypeObject *>(table[slot]); }
 
 nb::object toDescriptor(nb::handle dtypeLike) {
   PyObject *descriptor = nullptr;
   call<int>(ToDescriptor, dtypeLike.ptr(), &descriptor);
-  return checked(descriptor);
+  return adopt(descriptor);
 }
 
 /// NumPy's letter for the kind.
@@ -54,8 +52,8 @@ char kindOf(DType dtype) { return "biuf"[static_cast<size_t>(infoOf(dtype).kind)
 
 nb::object fromAny(nb::handle object, nb::handle descriptor, int flags) {
   constexpr int kNoSubclass = 0x40;
-  return checked(call<PyObject *>(FromAny, object.ptr(), descriptor.inc_ref().ptr(), 0, 0,
-                                  flags | kNoSubclass, nullptr));
+  return adopt(call<PyObject *>(FromAny, object.ptr(), descriptor.inc_ref().ptr(), 0, 0,
+                                flags | kNoSubclass, nullptr));
 }
 
 } // namespace
@@ -65,6 +63,30 @@ void load() {
   table = static_cast<void **>(PyCapsule_GetPointer(capsule.ptr(), nullptr));
   if (!table || call<unsigned>(AbiVersion) >> 24 != 2)
     throw nb::import_error("Plait needs NumPy 2");
+}
+
+DType NdArray::dtype() const {
+  std::optional<DType> found = findDType(descriptor);
+  return found ? *found : toDType(descriptor);
+}
+
+int64_t NdArray::elementBytes() const { return Descriptor::of(descriptor).bytes; }
+
+bool NdArray::isDense() const {
+  return has(RowMajor | Aligned) && Descriptor::of(descriptor).byteOrder != '>';
+}
+
+Tensor NdArray::view() const {
+  return {dtype(), {sizeList, sizeList + rank}, {std::shared_ptr<void>(), data}};
+}
+
+bool isPlainArray(nb::handle object) { return Py_IS_TYPE(object.ptr(), typeAt(ArrayType)); }
+bool isArray(nb::handle object) { return PyObject_TypeCheck(object.ptr(), typeAt(ArrayType)); }
+bool isScalar(nb::handle object) { return PyObject_TypeCheck(object.ptr(), typeAt(ScalarType)); }
+
+bool convertsItself(nb::handle object) {
+  static PyObject *const name = PyUnicode_InternFromString("__array__");
+  return _PyType_Lookup(Py_TYPE(object.ptr()), name) != nullptr; // It raises nothing, so is quick.
 }
 
 nb::handle descriptorOf(DType dtype) {
@@ -100,21 +122,37 @@ DType toDType(nb::handle dtypeLike) {
 }
 
 nb::object empty(DType dtype, std::span<const int64_t> sizes) {
-  return checked(
-      call<PyObject *>(NewFromDescriptor, table[ArrayType], descriptorOf(dtype).inc_ref().ptr(),
-                       static_cast<int>(sizes.size()), sizes.data(), nullptr, nullptr, 0, nullptr));
+  return adopt(call<PyObject *>(NewFromDescriptor, table[ArrayType],
+                                descriptorOf(dtype).inc_ref().ptr(), static_cast<int>(sizes.size()),
+                                sizes.data(), nullptr, nullptr, 0, nullptr));
+}
+
+nb::object asArray(nb::handle object) {
+  return isPlainArray(object) ? nb::borrow(object) : fromAny(object, {}, 0);
 }
 
 nb::object dense(nb::handle object) {
-  nb::object array = fromAny(object, {}, 0);
-  return fromAny(array, descriptorOf(toDType(NdArray::of(array).descriptor)),
-                 NdArray::RowMajor | NdArray::Aligned);
+  nb::object owner = asArray(object);
+  const NdArray &array = NdArray::of(owner);
+  if (array.isDense())
+    return owner;
+  return fromAny(owner, descriptorOf(array.dtype()), NdArray::RowMajor | NdArray::Aligned);
+}
+
+nb::object toScalar(nb::handle object) {
+  const NdArray &array = NdArray::of(object);
+  return adopt(call<PyObject *>(MakeScalar, array.data, array.descriptor, object.ptr()));
+}
+
+void copyInto(nb::handle target, nb::handle source) {
+  if (call<int>(CopyInto, target.ptr(), source.ptr()) < 0)
+    throw nb::python_error();
 }
 
 Tensor toTensor(nb::handle arrayLike) {
   nb::object owner = dense(arrayLike);
   const NdArray &array = NdArray::of(owner);
-  Tensor tensor(toDType(array.descriptor), {array.sizes().begin(), array.sizes().end()});
+  Tensor tensor(array.dtype(), {array.sizes().begin(), array.sizes().end()});
   std::copy_n(array.data, tensor.bytes().size(), tensor.bytes().data());
   return tensor;
 }
@@ -124,5 +162,10 @@ nb::object toArray(const Tensor &tensor) {
   std::ranges::copy(tensor.bytes(), NdArray::of(array).data);
   return array;
 }
+
+AllocatorScope::AllocatorScope(nb::handle capsule)
+    : previous(adopt(call<PyObject *>(SetAllocator, capsule.ptr()))) {}
+
+AllocatorScope::~AllocatorScope() { Py_XDECREF(call<PyObject *>(SetAllocator, previous.ptr())); }
 
 } // namespace plait::python::numpy

@@ -50,6 +50,22 @@ void defineOperator(Class &size, std::string_view name, Operator *apply) {
       [=](const SymbolicSize &b, const Expr &a) { return apply(a, b.expr); }, nb::is_operator());
 }
 
+nb::object asWeakScalar(nb::handle size) {
+  return nb::module_::import_("plait._array").attr("as_array")(size);
+}
+
+/// What has no size for its result, such as `1 / n`, is computed when the program runs.
+void defineOnNumbers(Class &size, std::string_view name) {
+  for (const std::string &method : {fmt::format("__{}__", name), fmt::format("__r{}__", name)})
+    size.def(
+        method.c_str(),
+        [=](nb::handle self, nb::handle other) {
+          return asWeakScalar(self).attr(method.c_str())(other);
+        },
+        nb::is_operator(),
+        nb::sig(fmt::format("def {}(self, other: object, /) -> typing.Any", method).c_str()));
+}
+
 void defineComparison(Class &size, const char *name, bool (*holds)(const Expr &, const Expr &)) {
   size.def(
       name, [=](const SymbolicSize &a, const Expr &b) { return holds(a.expr, b); },
@@ -88,6 +104,12 @@ void bindSize(nb::module_ &module) {
   defineOperator(size, "mul", [](auto &a, auto &b) { return a * b; });
   defineOperator(size, "floordiv", divide);
   defineOperator(size, "mod", [](auto &a, auto &b) { return a - divide(a, b) * b; });
+
+  for (const char *name : {"add", "sub", "mul", "truediv", "floordiv", "mod", "pow"})
+    defineOnNumbers(size, name);
+  size.def("__array_ufunc__", [](nb::handle self, const nb::args &args, const nb::kwargs &kwargs) {
+    return asWeakScalar(self).attr("__array_ufunc__")(*args, **kwargs);
+  });
 
   defineComparison(size, "__eq__", isEqual);
   defineComparison(size, "__ne__", [](auto &a, auto &b) { return !isEqual(a, b); });

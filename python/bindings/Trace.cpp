@@ -14,10 +14,11 @@ template <typename T> nb::object own(T *object) {
   return nb::steal(reinterpret_cast<PyObject *>(object));
 }
 
-/// Such as `train.py:12`.
-std::string locateUser() {
-  nb::object held = own(PyThreadState_GetFrame(PyThreadState_Get()));
-  while (auto *frame = reinterpret_cast<PyFrameObject *>(held.ptr())) {
+/// Such as `train.py:12`. It looks no further out than `last`.
+std::optional<std::string> locateUser(const void *last) {
+  for (nb::object held = own(PyThreadState_GetFrame(PyThreadState_Get()));
+       held && held.ptr() != last;) {
+    auto *frame = reinterpret_cast<PyFrameObject *>(held.ptr());
     nb::object name = own(PyFrame_GetCode(frame)).attr("co_filename");
     nb::bytes encoded(name.attr("encode")("utf-8", "replace"));
     std::string_view file = encoded.c_str();
@@ -25,14 +26,18 @@ std::string locateUser() {
       return fmt::format("{}:{}", file, PyFrame_GetLineNumber(frame));
     held = own(PyFrame_GetBack(frame));
   }
-  return "plait";
+  return std::nullopt;
 }
 
 } // namespace
 
 std::shared_ptr<Trace> Trace::current() { return currentTrace; }
 
-void Trace::begin() { outer = std::exchange(currentTrace, shared_from_this()); }
+void Trace::begin(std::string traceName) {
+  name = std::move(traceName);
+  firstFrame = PyEval_GetFrame();
+  outer = std::exchange(currentTrace, shared_from_this());
+}
 
 void Trace::end() {
   if (!isCurrent())
@@ -50,7 +55,7 @@ array::Graph &Trace::graph() {
   if (!isCurrent())
     throw Error("a traced array is used in another trace or thread than the one that made it; "
                 "pass it as an argument, on the same thread");
-  recorded->setLocation(locateUser());
+  recorded->setLocation(locateUser(firstFrame).value_or(name));
   return *recorded;
 }
 

@@ -12,7 +12,8 @@ public:
   /// Null if this thread is not tracing.
   static std::shared_ptr<Trace> current();
 
-  void begin();
+  /// An op has `name` for its location if no code of the user's has run since the caller of this.
+  void begin(std::string name);
   /// Frees the graph, and makes the trace before this one current again.
   void end();
 
@@ -24,6 +25,8 @@ public:
 private:
   std::unique_ptr<array::Graph> recorded = std::make_unique<array::Graph>();
   std::shared_ptr<Trace> outer;
+  std::string name;
+  const void *firstFrame = nullptr;
 };
 
 /// `_core.Value`. Its type stays known after its trace has ended.

@@ -1,8 +1,38 @@
-"""Compiles NumPy-style programs and ONNX models."""
+"""Compiles NumPy-style programs and ONNX models to native code. See docs/python.md."""
 
 from plait import nn, numpy
 from plait._array import Array
-from plait._core import Error
-from plait._tracing import jit, trace
+from plait._control import cond, scan, while_loop
+from plait._core import Error, Port, Program, Size, release_memory
+from plait._function import Function, jit, trace
+from plait._gradient import grad, stop_gradient, value_and_grad, vjp
+from plait._model import Model, Outputs, compile, load
+from plait._options import CodeOptions
+from plait._trees import tree_map
 
-__all__ = ["Array", "Error", "jit", "nn", "numpy", "trace"]
+__all__ = [
+    "Array",
+    "CodeOptions",
+    "Error",
+    "Function",
+    "Model",
+    "Outputs",
+    "Port",
+    "Program",
+    "Size",
+    "compile",
+    "cond",
+    "grad",
+    "jit",
+    "load",
+    "nn",
+    "numpy",
+    "release_memory",
+    "scan",
+    "stop_gradient",
+    "trace",
+    "tree_map",
+    "value_and_grad",
+    "vjp",
+    "while_loop",
+]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from plait._core import Error, Size, Value, ops, same_shape
+from plait._tracing import current_scope
 
 type Shape = tuple[int | Size, ...]
 type Read = Callable[[Value], Value]
@@ -32,6 +33,7 @@ class Storage:
         self._view: _View | None = None
         self._strides: Shape | None = None  # None if row-major.
         self._refusal: str | None = None  # Why it cannot be written to.
+        self._scope = current_scope()
 
     @property
     def value(self) -> Value:
@@ -50,6 +52,11 @@ class Storage:
         """Makes `value`, which has the array's type, its contents."""
         if self._refusal:
             raise Error(self._refusal)
+        if (self._view.root if self._view else self)._scope is not current_scope():
+            raise Error(
+                "a branch or a loop's body cannot write to an array from outside it; carry the "
+                "array through the loop, or write to a copy and return that"
+            )
         array = self
         while view := array._view:
             value = view.write(view.base.value, value)

@@ -1,0 +1,175 @@
+"""`compile` and `load`: programs with a fixed signature of named arrays."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, SupportsIndex, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from plait import _core
+from plait._array import is_traced
+from plait._core import Error, Port, Program
+from plait._options import CodeOptions, Compiler, FilePath, Precision
+
+
+class Outputs(tuple[Any, ...]):
+    """A model's outputs, by position or by name. `dict(outputs)` has them by name."""
+
+    __slots__ = ()
+    _fields: tuple[str, ...] = ()
+
+    def __getitem__(self, key: str | SupportsIndex | slice) -> Any:
+        if isinstance(key, str):
+            if key not in self._fields:
+                raise KeyError(f"the model has no output '{key}'; it has {list(self._fields)}")
+            key = self._fields.index(key)
+        return super().__getitem__(key)
+
+    def keys(self) -> tuple[str, ...]:
+        """The names, in order."""
+        return self._fields
+
+    def items(self) -> Iterator[tuple[str, Any]]:
+        """Each name with its array."""
+        return zip(self._fields, self, strict=True)
+
+    def __repr__(self) -> str:
+        return f"Outputs({dict(self)!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _make_outputs, (self._fields, tuple(self))
+
+
+@functools.cache
+def _outputs_class(names: tuple[str, ...]) -> type[Outputs]:
+    return type("Outputs", (Outputs,), {"__slots__": (), "_fields": names})
+
+
+def _make_outputs(names: tuple[str, ...], arrays: Sequence[Any]) -> Outputs:
+    return _outputs_class(names)(arrays)
+
+
+def _arrange(kind: str, names: tuple[str, ...], args: Any, kwargs: Mapping[str, Any]) -> list[Any]:
+    """Arrays that are given by position or name, in the model's order. None if one is missing."""
+    if len(args) > len(names):
+        raise Error(f"the model has {len(names)} {kind}s, not {len(args)}")
+    for name in kwargs:
+        if name not in names:
+            raise Error(f"the model has no {kind} '{name}'; it has {list(names)}")
+        if name in names[: len(args)]:
+            raise Error(f"the {kind} '{name}' is given twice")
+    return [*args, *map(kwargs.get, names[len(args) :])]
+
+
+def _convert(port: Port, given: Any) -> Any:
+    """Python's numbers and lists take the input's element type, if that is of their kind."""
+    if given is None:
+        raise Error(f"the input {port!r} is missing")
+    if type(given) in (bool, int, float, list, tuple) and not is_traced(given):
+        kinds = {"b": "b", "i": "biu", "u": "biu"}.get(port.dtype.kind, "biuf")
+        if np.asarray(given).dtype.kind in kinds:
+            return np.asarray(given, port.dtype)
+    return given
+
+
+class Model:
+    """A compiled program. Threads may share it.
+
+    Attributes:
+        inputs: The name, element type and shape of each input.
+        outputs: The same for each output.
+    """
+
+    def __init__(self, runner: _core.Runner, source: Callable[[], Program] | None = None) -> None:
+        self._runner, self._source = runner, source
+        self.inputs: list[Port] = runner.inputs
+        self.outputs: list[Port] = runner.outputs
+        self._input_names = tuple(port.name for port in self.inputs)
+        self._output_names = tuple(port.name for port in self.outputs)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Outputs:
+        """Runs the model on arrays that are given by position, by name or in one dict.
+
+        `out=` gives arrays to write the outputs to, in a sequence or by name. Within a trace, the
+        model becomes part of that program.
+        """
+        out = None if "out" in self._input_names else kwargs.pop("out", None)
+        results = self._runner.run(self._bind(args, kwargs), self._targets(out))
+        return _make_outputs(self._output_names, results)
+
+    def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        is_one_dict = len(args) == 1 and not kwargs and isinstance(args[0], Mapping)
+        given = ((), args[0]) if is_one_dict else (args, kwargs)
+        return list(map(_convert, self.inputs, _arrange("input", self._input_names, *given)))
+
+    def _targets(self, out: Any) -> list[Any]:
+        if out is None:
+            return []
+        if isinstance(out, Mapping):
+            return _arrange("output", self._output_names, (), out)
+        listed = out if isinstance(out, list | tuple) else [out]
+        return _arrange("output", self._output_names, listed, {})
+
+    def save(self, path: FilePath) -> None:
+        """Writes a `.plait` file, for `load` and for the command-line tool."""
+        self._runner.save(path)
+
+    def __repr__(self) -> str:
+        return f"Model(inputs={self.inputs}, outputs={self.outputs})"
+
+
+def _reader(file: Path, options: _core.LoadOptions) -> Callable[[], Program]:
+    """Reads the file each time, rather than hold a second copy of its weights."""
+
+    def stamp() -> tuple[int, int] | None:
+        return (file.stat().st_mtime_ns, file.stat().st_size) if file.exists() else None
+
+    def read() -> Program:
+        if stamp() != first:
+            raise Error(f"{file} has changed since it was compiled")
+        return Program._load(file, options)
+
+    first = stamp()
+    return read
+
+
+def compile(
+    source: FilePath | Program,
+    /,
+    *,
+    dims: Mapping[str, int | tuple[int, int]] | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    constants: Mapping[str, ArrayLike] | None = None,
+    outputs: Sequence[str] = (),
+    io_precision: Precision | None = None,
+    **options: Unpack[CodeOptions],
+) -> Model:
+    """Compiles a `.onnx`, `.onnxtxt` or `.mlir` file, or a program from `trace`.
+
+    Args:
+        dims: Fixes named sizes, or limits them to a range `(lowest, highest)`.
+        shapes: Fixes the shapes of inputs.
+        constants: Fixes the values of ONNX inputs, which then leave the signature.
+        outputs: The values to return, in place of the model's own outputs.
+        io_precision: The element type for all floating-point inputs and outputs.
+        options: See `CodeOptions`.
+    """
+    compiler = Compiler(**options)
+    ranges = {k: n if isinstance(n, tuple) else (n, n) for k, n in (dims or {}).items()}
+    changes = _core.LoadOptions(
+        ranges, dict(shapes or {}), dict(constants or {}), outputs, io_precision
+    )
+    if isinstance(source, Program):
+        copy = functools.partial(source._specialize, changes)
+        return Model(compiler.compile(copy()), copy)
+    if callable(source):
+        raise Error("a function needs arguments: compile `plait.trace(function, *arguments)`")
+    reader = _reader(Path(source).absolute(), changes)
+    return Model(compiler.compile(Program._load(source, changes)), reader)
+
+
+def load(path: FilePath, /, *, threads: int | None = None) -> Model:
+    """Reads a `.plait` file. It holds native code: trust it as you would a shared library."""
+    return Model(_core.Runner.load(path, threads))
