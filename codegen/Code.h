@@ -15,6 +15,7 @@
 #include "ir/Expr.h"
 
 #include "llvm/ADT/StringMap.h"
+#include "llvm/IR/Module.h"
 
 namespace plait {
 

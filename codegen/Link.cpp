@@ -55,7 +55,7 @@ std::string linkSharedObject(llvm::ArrayRef<std::string> objects) {
   llvm::SmallString<128> folder;
   check(llvm::sys::fs::createUniqueDirectory("plait", folder), "for linking");
   auto removeFolder =
-      llvm::make_scope_exit([&] { (void)llvm::sys::fs::remove_directories(folder); });
+      llvm::make_scope_exit([&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
 
   std::string output = fmt::format("{}/model.so", folder.c_str());
   std::vector<std::string> words{"ld.lld",      "-shared", "-Bsymbolic", "--no-undefined",

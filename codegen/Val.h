@@ -3,6 +3,7 @@
 
 #include "support/DType.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace plait {

@@ -1,5 +1,10 @@
 #include "ir/KernelPlan.h"
 
+#include "ir/Program.h"
+#include "support/Error.h"
+
+#include "llvm/ADT/MapVector.h"
+
 #include <fmt/format.h>
 #include <unordered_map>
 #include <unordered_set>
@@ -345,33 +350,6 @@ private:
 
 } // namespace
 
-std::vector<Source> possibleSources(const Element &element) {
-  auto result = cast<mlir::OpResult>(element.value);
-  std::vector<Source> all =
-      cast<MovementOp>(result.getOwner()).getSources(result.getResultNumber(), element.index);
-  std::vector<Source> possible;
-  for (Source &source : all) {
-    std::erase_if(source.conditions, [](const Expr &c) { return provablyAtMost(0, c); });
-    if (llvm::none_of(source.conditions, [](const Expr &c) { return provablyLess(c, 0); }))
-      possible.push_back(std::move(source));
-    if (!possible.empty() && possible.back().conditions.empty())
-      break;
-  }
-  return possible;
-}
-
-Index indexOfIndices(const Index &index, int64_t axis, mlir::ValueRange indices) {
-  return ArrayRef(index).slice(axis, typeOf(indices.front()).getRank());
-}
-
-Index indexThrough(const Index &index, int64_t axis, mlir::ValueRange indices,
-                   const Index &picked) {
-  Index through = ArrayRef(index).take_front(axis);
-  llvm::append_range(through, picked);
-  llvm::append_range(through, ArrayRef(index).drop_front(axis + typeOf(indices.front()).getRank()));
-  return through;
-}
-
 bool isUnrolled(ReduceOp op) {
   constexpr int64_t kLongestUnrolled = 4;
   Expr count = product(permuted(shapeOf(op.getInput()), op.getAxes()));
@@ -432,24 +410,12 @@ std::variant<KernelPlan, Refusal> planKernel(ArrayRef<Operation *> ops, mlir::Va
 KernelPlan planKernel(KernelOp kernel, const Target &target) {
   mlir::Block &body = *kernel.getBody();
   auto ops = llvm::to_vector(llvm::make_pointer_range(body.without_terminator()));
-  auto plan = std::get<KernelPlan>(planKernel(ops, body.getTerminator()->getOperands(), target));
+  auto outcome = planKernel(ops, body.getTerminator()->getOperands(), target);
+  if (const auto *refusal = std::get_if<Refusal>(&outcome))
+    throw Error("{}: cannot make a kernel, since {}", describe(kernel.getLoc()), refusal->reason);
+  KernelPlan plan = std::get<KernelPlan>(std::move(outcome));
   ReuseFinder{plan};
   return plan;
-}
-
-Index variablesOver(ArrayRef<Expr> sizes, std::string_view prefix) {
-  Index index;
-  for (auto [axis, size] : llvm::enumerate(sizes))
-    index.push_back(size == 1 ? 0 : Expr::variable(fmt::format("{}{}", prefix, axis), size));
-  return index;
-}
-
-Expr extentOf(const Expr &variable) { return variable.constant() ? 1 : variable.asAtom()->lhs; }
-
-Shape extentsOf(ArrayRef<Expr> variables) {
-  Shape extents;
-  llvm::transform(variables, std::back_inserter(extents), extentOf);
-  return extents;
 }
 
 } // namespace plait

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x89PLAIT\r\n";
 /// Goes up with every change to this file's layout or to runtime/Abi.h.
-constexpr uint32_t kVersion = 2;
+constexpr uint32_t kVersion = 1;
 constexpr uint64_t kPageBytes = 4096;
 
 /// What follows the magic.

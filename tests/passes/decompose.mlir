@@ -14,6 +14,8 @@
 !f32_4x4 = !plait.tensor<[4, 4], f32>
 !f32_4x8 = !plait.tensor<[4, 8], f32>
 !f32_4xn = !plait.tensor<[4, n], f32>
+!f32_16x2x3x3 = !plait.tensor<[16, 2, 3, 3], f32>
+!f32_nx16x5x5 = !plait.tensor<[n, 16, 5, 5], f32>
 !f32_6x2x3x3 = !plait.tensor<[6, 2, 3, 3], f32>
 !f32_6x4x1x1 = !plait.tensor<[6, 4, 1, 1], f32>
 !f32_6x4x3x3 = !plait.tensor<[6, 4, 3, 3], f32>
@@ -82,8 +84,19 @@ func.func @pointwise_conv_needs_no_windows(%x: !f32_nx4x5x5) -> !f32_nx6x5x5 {
 }
 
 // CHECK-LABEL: @groups_are_a_batch
-// CHECK: matmul {{.*}}<[2, 25*n, 18], f32>, !plait.tensor<[2, 18, 3], f32>
-func.func @groups_are_a_batch(%x: !f32_nx4x5x5) -> !f32_nx6x5x5 {
+// CHECK: matmul {{.*}}<[2, 25*n, 18], f32>, !plait.tensor<[2, 18, 8], f32>
+func.func @groups_are_a_batch(%x: !f32_nx4x5x5) -> !f32_nx16x5x5 {
+  %w = plait.parameter "w" <[16, 2, 3, 3]> <f32>
+  %y = plait.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
+      low = #plait.shape<[1, 1]>, high = #plait.shape<[1, 1]>, groups = 2,
+      dtype = #plait.dtype<f32>} : (!f32_nx4x5x5, !f32_16x2x3x3) -> !f32_nx16x5x5
+  return %y : !f32_nx16x5x5
+}
+
+// CHECK-LABEL: @thin_groups_are_a_reduction
+// CHECK: mul {{.*}}<[n, 5, 5, 3, 3, 2, 6], f32>
+// CHECK-NEXT: reduce add {{.*}} [3, 4, 5]
+func.func @thin_groups_are_a_reduction(%x: !f32_nx4x5x5) -> !f32_nx6x5x5 {
   %w = plait.parameter "w" <[6, 2, 3, 3]> <f32>
   %y = plait.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,
       low = #plait.shape<[1, 1]>, high = #plait.shape<[1, 1]>, groups = 2,
@@ -92,8 +105,8 @@ func.func @groups_are_a_batch(%x: !f32_nx4x5x5) -> !f32_nx6x5x5 {
 }
 
 // CHECK-LABEL: @depthwise_conv_is_a_reduction
-// CHECK: mul {{.*}}<[n, 5, 5, 3, 3, 4], f32>
-// CHECK-NEXT: reduce add {{.*}} [3, 4]
+// CHECK: mul {{.*}}<[n, 5, 5, 3, 3, 1, 4], f32>
+// CHECK-NEXT: reduce add {{.*}} [3, 4, 5]
 func.func @depthwise_conv_is_a_reduction(%x: !f32_nx4x5x5) -> !f32_nx4x5x5 {
   %w = plait.parameter "w" <[4, 1, 3, 3]> <f32>
   %y = plait.conv %x, %w {strides = array<i64: 1, 1>, dilations = array<i64: 1, 1>,

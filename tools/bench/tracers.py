@@ -27,9 +27,8 @@ class Tracer:
 
 def import_plait() -> Tracer:
     os.environ["PLAIT_NO_CACHE"] = "1"
-    import plait.numpy as pnp
-
     import plait
+    import plait.numpy as pnp
     from plait import nn
 
     conv, pool = partial(nn.conv, padding=1), partial(nn.max_pool, window=2)
