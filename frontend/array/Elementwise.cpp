@@ -67,6 +67,10 @@ Array roundedUp(Array rest, Array divisor) {
 /// The other leg of a right triangle whose hypotenuse is 1.
 Array otherLeg(Array x) { return sqrt((1 - x) * (1 + x)); }
 
+/// Negates `x` where `like` is negative. Unlike `abs`, it has a slope at 0, so that a smooth
+/// function that is built from it has its right derivatives there.
+Array mirror(Array x, Array like) { return where(less(like, 0), -x, x); }
+
 /// Beyond this, x*x + 1 and x*x - 1 are x*x even in f64.
 constexpr double kHuge = 0x1p28;
 
@@ -131,7 +135,7 @@ Array clip(Array x, const Operand &low, const Operand &high) {
 
 Array negative(Array x) { return unary("neg", x); }
 Array abs(Array x) { return unary("abs", x); }
-Array sign(Array x) { return where(greater(x, 0), 1, where(less(x, 0), -1, x)); }
+Array sign(Array x) { return where(greater(x, 0), 1, where(less(x, 0), -1, stopGradient(x))); }
 Array square(Array x) { return x * x; }
 Array reciprocal(Array x) { return 1.0 / x; }
 
@@ -180,16 +184,18 @@ Array sinh(Array x) {
 
 Array cosh(Array x) {
   return formula(x, [](Array x) {
-    Array root = exp(abs(x) * 0.5);
+    Array root = exp(mirror(x, x) * 0.5);
     return root * 0.5 * root + 0.5 / square(root);
   });
 }
 
 Array arcsinh(Array x) {
   return formula(x, [](Array x) {
-    Array a = abs(x);
-    Array moderate = log1p(a + square(a) / (1 + sqrt(1 + square(a))));
-    return sign(x) * where(greater(a, kHuge), log(a) + std::numbers::ln2, moderate);
+    // Each form sees only the elements that it is for, or the others' gradients would be NaN.
+    Array magnitude = mirror(x, x), isHuge = greater(magnitude, kHuge);
+    Array a = where(isHuge, 0, magnitude), huge = where(isHuge, magnitude, 1);
+    Array moderate = log1p(a * (1 + a / (1 + sqrt(1 + square(a)))));
+    return mirror(where(isHuge, log(huge) + std::numbers::ln2, moderate), x);
   });
 }
 

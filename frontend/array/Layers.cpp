@@ -21,12 +21,19 @@ Array repeatForHeadsOf(Array query, Array x) {
   return repeat(x, floorDiv(query.size(-3), x.size(-3)), -3);
 }
 
+/// Large elements stay out of the exponential, whose overflow would spoil their gradient.
+Array exponentialUnit(Array x, double alpha, double width) {
+  Array isNegative = less(x, 0);
+  return where(isNegative, expm1(where(isNegative, x, 0) / width) * alpha, x);
+}
+
 } // namespace
 
-Array relu(Array x) { return maximum(x, 0); }
+// A maximum would give 0 half a gradient.
+Array relu(Array x) { return where(lessEqual(x, 0), 0, x); }
 Array leakyRelu(Array x, const Operand &slope) { return where(less(x, 0), x * slope, x); }
-Array elu(Array x, double alpha) { return where(less(x, 0), expm1(x) * alpha, x); }
-Array celu(Array x, double alpha) { return where(less(x, 0), expm1(x / alpha) * alpha, x); }
+Array elu(Array x, double alpha) { return exponentialUnit(x, alpha, 1); }
+Array celu(Array x, double alpha) { return exponentialUnit(x, alpha, alpha); }
 
 Array gelu(Array x, bool approximate) {
   return x.graph().emit("gelu", {x}, {{"approximate", approximate}});
@@ -34,7 +41,7 @@ Array gelu(Array x, bool approximate) {
 
 Array silu(Array x) { return x * sigmoid(x); }
 Array mish(Array x) { return x * tanh(softplus(x)); }
-Array softplus(Array x) { return relu(x) + log1p(exp(-abs(x))); }
+Array softplus(Array x) { return relu(x) + log1p(exp(where(lessEqual(x, 0), x, -x))); }
 Array softsign(Array x) { return x / (1 + abs(x)); }
 Array hardSigmoid(Array x, double slope, double offset) { return clip(x * slope + offset, 0, 1); }
 Array hardSwish(Array x) { return x * hardSigmoid(x); }
@@ -44,7 +51,7 @@ Array softmax(Array x, int64_t axis) {
 }
 
 Array logSoftmax(Array x, int64_t axis) {
-  Array shifted = widen(x) - max(x, {axis}, true);
+  Array shifted = widen(x) - stopGradient(max(x, {axis}, true));
   return astype(shifted - log(sum(exp(shifted), {axis}, true)), x.dtype());
 }
 

@@ -7,6 +7,7 @@
 #include "frontend/array/Creation.h"
 #include "frontend/array/Elementwise.h"
 #include "frontend/array/Floats.h"
+#include "frontend/array/Gradient.h"
 #include "frontend/array/Indexing.h"
 #include "frontend/array/Layers.h"
 #include "frontend/array/Movement.h"

@@ -75,7 +75,7 @@ Array variance(Array x, const Ints &axes, bool keepDims) {
 }
 
 Array logSumExp(Array x, const Ints &axes, bool keepDims) {
-  Array wide = toWideFloat(x), largest = max(wide, axes, true);
+  Array wide = toWideFloat(x), largest = stopGradient(max(wide, axes, true));
   Array shift = where(isFinite(largest), largest, 0);
   return conclude(log(sum(exp(wide - shift), axes, true)) + shift, x, axes, keepDims);
 }
