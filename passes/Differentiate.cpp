@@ -138,6 +138,7 @@ void differentiate(mlir::func::FuncOp function, const Target &) {
     expandAll(callee, functions);
   for (FuncOp callee : functionsFrom(function))
     removeMarkers(callee);
+  eraseUncalledFunctions(function->getParentOfType<mlir::ModuleOp>());
 }
 
 } // namespace plait
