@@ -2,6 +2,10 @@
 
 #include "ir/Literals.h"
 #include "ir/reference/Interpreter.h"
+#include "passes/Passes.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace plait::array {
 namespace {
@@ -39,10 +43,31 @@ Value createFromSizes(mlir::OpBuilder &builder, Value like, const Fractions &ele
   return dtypeOf(like) == DType::I64 ? all : CastOp::create(builder, loc, all, dtypeOf(like));
 }
 
+void sortInProgramOrder(SmallVector<Operation *, 0> &ops) {
+  llvm::sort(ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+}
+
+/// A function of `leaves` that runs copies of `ops`, and returns the results of the last.
+mlir::func::FuncOp outline(mlir::ModuleOp module, SmallVector<Operation *, 0> ops,
+                           mlir::ValueRange leaves) {
+  sortInProgramOrder(ops);
+  auto builder = mlir::OpBuilder::atBlockEnd(module.getBody());
+  auto function = mlir::func::FuncOp::create(
+      builder, module.getLoc(), "main",
+      builder.getFunctionType(leaves.getTypes(), ops.back()->getResultTypes()));
+  builder.setInsertionPointToStart(function.addEntryBlock());
+  mlir::IRMapping copies;
+  copies.map(leaves, function.getArguments());
+  for (Operation *op : ops)
+    builder.clone(*op, copies);
+  mlir::func::ReturnOp::create(builder, module.getLoc(), copies.lookup(ops.back())->getResults());
+  return function;
+}
+
 } // namespace
 
 void Folder::foldIfSmall(Operation *op) {
-  if (!isa<WatchOp>(op) && llvm::all_of(op->getResults(), isSmall))
+  if (!isa<GradientOp>(op) && llvm::all_of(op->getResults(), isSmall))
     fold(op);
 }
 
@@ -55,11 +80,11 @@ Value Folder::resolve(Value value) {
     if (!isKnown(next) && needed.insert(next.getDefiningOp()).second)
       llvm::append_range(pending, next.getDefiningOp()->getOperands());
   }
-  SmallVector<Operation *> ops(needed.begin(), needed.end());
+  SmallVector<Operation *, 0> ops(needed.begin(), needed.end());
   for (Operation *op : ops)
     if (op->hasTrait<Control>())
       return op->getResult(0);
-  llvm::sort(ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+  sortInProgramOrder(ops);
   for (Operation *op : ops)
     fold(op);
   return {};
@@ -82,7 +107,7 @@ void Folder::replaceKnownResults(Operation *op) const {
     return;
   mlir::OpBuilder builder(op);
   for (Value result : op->getResults()) {
-    if (result.use_empty())
+    if (result.use_empty() || variables.contains(result))
       continue;
     if (const Tensor *tensor = tensorOf(result); tensor && isSmall(result))
       result.replaceAllUsesWith(createLiteral(builder, op->getLoc(), *tensor));
@@ -92,7 +117,14 @@ void Folder::replaceKnownResults(Operation *op) const {
 }
 
 void Folder::fold(Operation *op) {
-  if (auto parameter = dyn_cast<ParameterOp>(op))
+  auto isVariable = [&](Value value) { return variables.contains(value); };
+  if (isa<WatchOp>(op) || llvm::any_of(op->getOperands(), isVariable))
+    for (Value result : op->getResults())
+      if (isFloat(dtypeOf(result)))
+        variables.insert(result);
+  if (isa<GradientOp>(op))
+    foldGradient(op);
+  else if (auto parameter = dyn_cast<ParameterOp>(op))
     tensors.try_emplace(parameter, parameters.find(std::string_view(parameter.getKey()))->second);
   else if (!foldNumerically(op) && llvm::all_of(op->getResults(), isSmall))
     foldSymbolically(op);
@@ -108,6 +140,27 @@ bool Folder::foldNumerically(Operation *op) {
   for (auto [result, tensor] : llvm::zip(op->getResults(), evaluate(op, operands)))
     tensors.try_emplace(result, tensor);
   return true;
+}
+
+void Folder::foldGradient(Operation *op) {
+  llvm::SetVector<Operation *> needed;
+  llvm::SetVector<Value> leaves;
+  needed.insert(op);
+  for (size_t next = 0; next < needed.size(); ++next)
+    for (Value operand : needed[next]->getOperands()) {
+      if (!tensorOf(operand) || hasSymbols(needed[next]))
+        return;
+      variables.contains(operand) ? needed.insert(operand.getDefiningOp()) : leaves.insert(operand);
+    }
+  std::vector<Tensor> inputs;
+  for (Value leaf : leaves)
+    inputs.push_back(*tensorOf(leaf));
+
+  mlir::OwningOpRef<mlir::ModuleOp> scratch = mlir::ModuleOp::create(op->getLoc());
+  mlir::func::FuncOp function = outline(*scratch, needed.takeVector(), leaves.getArrayRef());
+  differentiate(function, {});
+  for (auto [result, tensor] : llvm::zip(op->getResults(), interpret(function, {}, inputs)))
+    tensors.try_emplace(result, tensor);
 }
 
 void Folder::foldSymbolically(Operation *op) {

@@ -29,12 +29,15 @@ private:
   bool isKnown(Value value) const { return tensors.contains(value) || symbolic.contains(value); }
   void fold(Operation *op);
   bool foldNumerically(Operation *op);
+  void foldGradient(Operation *op);
   void foldSymbolically(Operation *op);
 
   const Parameters &parameters;
   std::function<void(const Expr &)> assumeExact;
   llvm::DenseMap<Value, Tensor> tensors;
   llvm::DenseMap<Value, Fractions> symbolic;
+  /// The floats that follow from a `watch`. A literal in their place would have no gradient.
+  llvm::DenseSet<Value> variables;
 };
 
 } // namespace plait::array

@@ -84,6 +84,12 @@ SmallVector<Value> Graph::State::unwrap(const Arrays &arrays) const {
   return llvm::map_to_vector(arrays, [&](Array x) { return unwrap(x); });
 }
 
+Arrays Graph::State::append(mlir::OperationState &request) {
+  Operation *created = builder.insert(createChecked(request).release());
+  folder.foldIfSmall(created);
+  return wrap(created->getResults());
+}
+
 Value Graph::State::resolve(Array x) {
   Value value = unwrap(x), obstacle = folder.resolve(value);
   if (!obstacle)
@@ -162,9 +168,7 @@ Arrays Graph::emitMany(std::string_view op, const Arrays &operands,
   for (const Attribute &attribute : attributes)
     request.addAttribute(attribute.name,
                          std::visit(AttributeConverter{state->builder}, attribute.value));
-  Operation *created = state->builder.insert(createChecked(request).release());
-  state->folder.foldIfSmall(created);
-  return state->wrap(created->getResults());
+  return state->append(request);
 }
 
 void Graph::require(const Expr &condition, const std::string &message) {

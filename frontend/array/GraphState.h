@@ -25,6 +25,9 @@ struct Graph::State {
   Value unwrap(Array x) const;
   SmallVector<Value> unwrap(const Arrays &arrays) const;
 
+  /// Throws Error if the op is ill-typed.
+  Arrays append(mlir::OperationState &request);
+
   Value resolve(Array x);
   /// A key for a parameter, which is `name` unless that is taken.
   std::string addParameter(const std::string &name, const Tensor &tensor);

@@ -18,6 +18,8 @@ struct ImportOptions {
   std::map<std::string, Tensor> constants;
   /// The values of the graph to return, in place of its own outputs.
   std::vector<std::string> outputs;
+  /// Keeps even small float initializers, other than scalars, as named parameters.
+  bool keepWeights = false;
 };
 
 /// An input decides a rank, an axis or a size, so `ImportOptions::constants` must give its value.

@@ -1,5 +1,6 @@
 #include "frontend/onnx/Translator.h"
 
+#include "frontend/array/Call.h"
 #include "frontend/array/Control.h"
 #include "frontend/array/Creation.h"
 #include "frontend/onnx/Converters.h"
@@ -105,9 +106,10 @@ std::vector<std::string> chooseOutputs(const onnx::GraphProto &graph,
 
 class Translator {
 public:
-  Translator(Model &model, Graph &graph) : model(model), graph(graph), functions(model) {}
+  Translator(Model &model, Graph &graph, const ImportOptions &options)
+      : model(model), graph(graph), options(options), functions(model) {}
 
-  NamedArrays translateMain(const ImportOptions &options) {
+  NamedArrays translateMain() {
     const onnx::GraphProto &main = model.proto().graph();
     std::vector<std::string> names = chooseOutputs(main, options);
     if (names.empty())
@@ -159,9 +161,14 @@ private:
       if (auto value = scope->values.find(name); value != scope->values.end())
         return value->second;
       if (auto stored = scope->initializers.find(name); stored != scope->initializers.end())
-        return scope->values[name] = graph.constant(model.tensor(*stored->second), name);
+        return scope->values[name] = addInitializer(model.tensor(*stored->second), name);
     }
     throw Error("nothing in the model defines the value '{}'", name);
+  }
+
+  Array addInitializer(const Tensor &tensor, const std::string &name) {
+    bool isKept = options.keepWeights && isFloat(tensor.dtype()) && !tensor.sizes().empty();
+    return isKept ? weight(graph, tensor, name) : graph.constant(tensor, name);
   }
 
   void translateNode(const onnx::NodeProto &node, Scope &scope) {
@@ -267,13 +274,14 @@ private:
 
   Model &model;
   Graph &graph;
+  const ImportOptions &options;
   Functions functions;
 };
 
 } // namespace
 
 NamedArrays translate(Model &model, Graph &graph, const ImportOptions &options) {
-  return Translator(model, graph).translateMain(options);
+  return Translator(model, graph, options).translateMain();
 }
 
 } // namespace plait::importer

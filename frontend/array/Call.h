@@ -1,0 +1,20 @@
+// Uses a finished program, such as an imported model, as a function of arrays.
+#pragma once
+
+#include "frontend/array/Array.h"
+
+#include <map>
+
+namespace plait::array {
+
+/// Adds the ops of `program` to `graph`, and returns its outputs. The inputs' sizes take the place
+/// of its symbols. `weights` replace the entries of `Program::parameters` that they name, so that
+/// they can be trained. Throws Error if a name is unknown or a type does not fit.
+Arrays call(Graph &graph, const Program &program, const Arrays &inputs,
+            const std::map<std::string, Array> &weights = {});
+
+/// A constant that stays a parameter of the program, however small it is, unless its elements are
+/// asked for while tracing.
+Array weight(Graph &graph, const Tensor &tensor, const std::string &name);
+
+} // namespace plait::array
