@@ -30,7 +30,8 @@ GraphBuilder::GraphBuilder(uint64_t seed, const GraphOptions &options)
     int64_t size = random.oneIn(12) ? 0 : random.pick(ArrayRef(kSizes).drop_back(2));
     std::string name = fmt::format("n{}", i);
     graph.symbols[name] = size;
-    input({Expr::symbol(name)}, randomTensor(DType::F32, {size}, random));
+    input({Expr::symbol(name)},
+          randomTensor(options.onlyDoubles ? DType::F64 : DType::F32, {size}, random));
   }
 }
 
@@ -58,10 +59,13 @@ Value GraphBuilder::adopt(Operation *op) {
 }
 
 DType GraphBuilder::randomDType() {
-  return random.oneIn(2) ? randomFloatDType() : random.pick(kDTypes).dtype;
+  DType dtype = random.oneIn(2) ? randomFloatDType() : random.pick(kDTypes).dtype;
+  return options.onlyDoubles && isFloat(dtype) ? DType::F64 : dtype;
 }
 
 DType GraphBuilder::randomFloatDType() {
+  if (options.onlyDoubles)
+    return DType::F64;
   return random.oneIn(3) ? random.pick({DType::F16, DType::BF16, DType::F64}) : DType::F32;
 }
 

@@ -18,6 +18,7 @@ namespace plait::test {
 struct GraphOptions {
   int64_t steps = 12;           ///< At most this many choices, of one or a few ops each.
   int64_t elements = 4096;      ///< About the most that a tensor has.
+  bool onlyDoubles = false;     ///< Whether f64 is the only float type that ops compute in.
   DType precision = DType::F32; ///< As in Target. Tolerances allow for it.
   int64_t controlFlow = 0;      ///< At most this many branches and loops, which may nest.
 };
