@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <limits>
-#include <numbers>
 
 namespace plait::array {
 namespace {
@@ -67,8 +66,10 @@ Array hypot(Array a, Array b) {
 
 Array logAddExp(Array a, Array b) {
   Array x = widen(a), y = widen(b);
-  Array apart = maximum(x, y) + log1p(exp(-abs(x - y)));
-  return astype(where(equal(x, y), x * 0.5 + y * 0.5 + std::numbers::ln2, apart), a.dtype());
+  // Unlike a maximum, a choice keeps every derivative right where the two are equal.
+  Array isLess = less(x, y), larger = where(isLess, y, x), smaller = where(isLess, x, y);
+  Array gap = where(isInf(larger) & equal(x, y), 0, smaller - larger);
+  return astype(larger + log1p(exp(gap)), a.dtype());
 }
 
 Array logarithm(Array x, double base) {

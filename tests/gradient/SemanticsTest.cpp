@@ -64,7 +64,9 @@ TEST(Kinks, ScatteredFactorsMayBeZero) {
 }
 
 TEST(Kinks, FunctionsThatAreBuiltInPiecesAreSmoothAtZero) {
-  for (Array (*f)(Array) : {softplus, mish, array::sinh, array::cosh, arcsinh, arctanh, arcsin}) {
+  Array (*logOfSum)(Array) = [](Array x) { return logAddExp(x, x * 3); };
+  for (Array (*f)(Array) :
+       {logOfSum, softplus, mish, array::sinh, array::cosh, arcsinh, arctanh, arcsin}) {
     Trial trial{[=](const Arrays &x) { return Arrays{f(x[0])}; }, {reals({1}, {0})}};
     EXPECT_TRUE(matchesDifferences(trial));
     EXPECT_TRUE(matchesDifferences(trial.derivative()));
