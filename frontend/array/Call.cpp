@@ -128,12 +128,14 @@ private:
     if (isa<WhileOp>(op))
       return whileLoop([&](const Arrays &xs) { return body(0)(xs).front(); }, body(1), carried);
     auto step = [&](const Arrays &xs, const Arrays &items) {
-      Arrays results = body(0)(joined(xs, items));
+      Arrays results = body(0)(joined(xs, {items.begin() + 1, items.end()}));
       auto firstOutput = results.begin() + std::ssize(xs);
       return Step{{results.begin(), firstOutput}, {firstOutput, results.end()}};
     };
+    // The op may have neither a carried array nor a sequence, but `scan` needs one.
     auto loop = cast<LoopOp>(op);
-    Step last = scan(step, carried, {firstSequence, firstInvariant}, bound(loop.getLength()),
+    Array positions = graph.emit("iota", {}, {{"size", bound(loop.getLength())}});
+    Step last = scan(step, carried, joined({positions}, {firstSequence, firstInvariant}), {},
                      loop.getReverse());
     return joined(last.carried, last.outputs);
   }

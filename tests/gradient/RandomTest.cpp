@@ -25,8 +25,8 @@ protected:
       GTEST_SKIP() << "a while loop has no gradient";
   }
 
-  RandomGraph graph =
-      randomGraph(GetParam(), {.elements = 256, .onlyDoubles = true, .controlFlow = 2});
+  RandomGraph graph = randomGraph(
+      GetParam(), {.elements = 256, .onlyDoubles = true, .controlFlow = GetParam() % 2 ? 2 : 0});
   Trial trial{[this](const Arrays &x) {
                 return call(x[0].graph(), graph.program, {x.begin(), x.end() - 1});
               },
