@@ -53,7 +53,7 @@ class Array(Storage, _operators.Operators):
         super().__init__(value)
         self.weak = weak
         self.scalar = weak or scalar
-        self._key: object = None
+        self._key: object = NotImplemented  # The index that made it a view, if one did.
         if self.scalar:
             self._refusal = "a scalar is immutable; make it an array with plait.numpy.array"
 
@@ -269,6 +269,8 @@ def as_array(x: Any) -> Array:
         return Array(_tracing.constant(float(x) if is_huge else x), weak=True)
     if is_traced(x):
         return plait.numpy.stack(x)
+    if isinstance(x, np.ma.MaskedArray | np.matrix):
+        raise Error(f"a {type(x).__name__} has rules of its own; use a plain NumPy array")
     array = Array(_tracing.constant(x), scalar=isinstance(x, np.generic))
     if isinstance(x, np.ndarray):
         array._refusal = _PLAIN_ARRAY

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from plait import _core
-from plait._array import Array, as_array
+from plait._array import Array, TracerError, as_array
 from plait._bytecode import is_users
 from plait._core import Error, Form, Size
 from plait._trees import Path, flatten, rebuild, with_paths
@@ -51,6 +51,13 @@ def record(function: Callable[..., Any], call: Any, leaves: list[Leaf]) -> Recor
         return _finish(graph, names, [x for x in inputs if x], result)
     except Error as error:
         _locate(error)
+        raise
+    except ValueError as error:
+        # When an element is assigned, NumPy hides our advice behind a remark about sequences.
+        if isinstance(error.__cause__, TracerError) and "with a sequence" in str(error):
+            advice = error.__cause__.with_traceback(error.__traceback__)
+            _locate(advice)
+            raise advice from None
         raise
     finally:
         graph.end()
