@@ -1,5 +1,6 @@
 // `_core.Program`, and the ways from it or from a file to a `_core.Runner`.
 #include "api/Cache.h"
+#include "frontend/array/Call.h"
 #include "python/bindings/Casters.h"
 #include "python/bindings/ResultPool.h"
 #include "python/bindings/Runner.h"
@@ -85,7 +86,8 @@ void constructOptions(LoadOptions *self,
   new (self) LoadOptions(std::move(options));
 }
 
-Program load(const fs::path &file, const LoadOptions &options) {
+Program load(const fs::path &file, LoadOptions options, bool keepWeights) {
+  options.keepWeights = keepWeights;
   try {
     return withoutGil([&] { return loadProgram(file, options); });
   } catch (const NeedsConstant &need) {
@@ -199,8 +201,16 @@ void bindCompiler(nb::module_ &module) {
       .def("__init__", constructOptions, "dims"_a, "shapes"_a, "constants"_a, "outputs"_a,
            "io_precision"_a.none());
   nb::class_<Program>(module, "Program", "A graph with its constants. `str` gives its IR.")
-      .def_static("_load", load, "file"_a, "options"_a)
+      .def_static("_load", load, "file"_a, "options"_a, "keep_weights"_a)
       .def("__str__", [](Program &program) { return print(program, false); })
+      .def("_weights", [](Program &program) { return intact(program).parameters; })
+      .def(
+          "_call",
+          [](Program &program, array::Graph &graph, const array::Arrays &inputs,
+             const std::map<std::string, array::Array> &weights) {
+            return array::call(graph, intact(program), inputs, weights);
+          },
+          "graph"_a, "inputs"_a, "weights"_a)
       .def("_specialize", specializeCopy, "options"_a, "A copy with another signature.")
       .def("_compile", compileProgram, "target"_a, "dump_ir"_a.none(), "cache"_a,
            "threads"_a.none(), "Uses the program up.");

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any, SupportsIndex, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from plait import _core
-from plait._array import is_traced
+from plait._array import Array, Operand, as_array, graph, is_traced, value_of
 from plait._core import Error, Port, Program
 from plait._options import CodeOptions, Compiler, FilePath, Precision
+from plait._tracing import current_graph, traceable
 
 
 class Outputs(tuple[Any, ...]):
@@ -96,8 +97,34 @@ class Model:
         model becomes part of that program.
         """
         out = None if "out" in self._input_names else kwargs.pop("out", None)
-        results = self._runner.run(self._bind(args, kwargs), self._targets(out))
-        return _make_outputs(self._output_names, results)
+        if not current_graph():
+            results = self._runner.run(self._bind(args, kwargs), self._targets(out))
+            return _make_outputs(self._output_names, results)
+        if out is not None:
+            raise Error("a model that is called in a trace does not take `out`")
+        return self.apply({}, *args, **kwargs)
+
+    def weights(self) -> dict[str, NDArray[Any]]:
+        """Copies of the model's weights, by name."""
+        return self._program()._weights()
+
+    @traceable
+    def apply(self, weights: Mapping[str, Operand], /, *args: Any, **kwargs: Any) -> Outputs:
+        """Calls the model with other values for some of its weights, as for training them."""
+        inputs = self._bind(args, kwargs)
+        replaced = {name: value_of(x) for name, x in weights.items()}
+        results = self._program()._call(graph(), list(map(value_of, inputs)), replaced)
+        arrays = [Array(value) for value in results]
+        for port, given in zip(self.inputs, map(as_array, inputs), strict=True):
+            if port._tied_output >= 0:
+                given[...] = arrays[port._tied_output]
+                arrays[port._tied_output] = given
+        return _make_outputs(self._output_names, arrays)
+
+    def _program(self) -> Program:
+        if not self._source:
+            raise Error("a model from `plait.load` has only its code; use `plait.compile`")
+        return self._source()
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         is_one_dict = len(args) == 1 and not kwargs and isinstance(args[0], Mapping)
@@ -129,7 +156,7 @@ def _reader(file: Path, options: _core.LoadOptions) -> Callable[[], Program]:
     def read() -> Program:
         if stamp() != first:
             raise Error(f"{file} has changed since it was compiled")
-        return Program._load(file, options)
+        return Program._load(file, options, keep_weights=True)
 
     first = stamp()
     return read
@@ -167,7 +194,7 @@ def compile(
     if callable(source):
         raise Error("a function needs arguments: compile `plait.trace(function, *arguments)`")
     reader = _reader(Path(source).absolute(), changes)
-    return Model(compiler.compile(Program._load(source, changes)), reader)
+    return Model(compiler.compile(Program._load(source, changes, keep_weights=False)), reader)
 
 
 def load(path: FilePath, /, *, threads: int | None = None) -> Model:

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import onnx
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import plait
 
@@ -112,3 +112,21 @@ def test_a_saved_program_still_updates_its_state(tmp_path):
     state = X.copy()
     assert plait.load(tmp_path / "step.plait")(state, X)[0] == 24
     assert_array_equal(state, X * 2)
+
+
+def test_a_model_is_differentiated_in_a_trace(model):
+    gradient = plait.jit(plait.grad(lambda x: model(x, bias=BIAS)["sum"].sum()))(X)
+    assert_allclose(gradient, np.ones((4, 2)) @ W.T)
+
+
+def test_a_models_weights_can_be_trained(model):
+    gradients = plait.grad(lambda w: model.apply(w, X, BIAS)[0].sum())(model.weights())
+    assert_allclose(gradients["w"], X.T @ np.ones((4, 2)))
+
+
+def test_a_model_whose_file_has_changed_is_not_traced(path, tmp_path):
+    (copy := tmp_path / "copy.onnx").write_bytes(path.read_bytes())
+    model = plait.compile(copy)
+    copy.write_bytes(b"")
+    with pytest.raises(plait.Error, match="has changed since it was compiled"):
+        plait.jit(model)(X, BIAS)
