@@ -24,8 +24,8 @@ from plait._bytecode import is_users, reads_of
 
 _MISSING = object()
 _IMMUTABLE_TYPE = 1 << 8  # Among the flags of a type.
-_IMMUTABLE = (int, float, complex, str, bytes, type(None), range, np.generic, np.dtype, np.ufunc)
-_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()))
+_IMMUTABLE = (int, float, complex, str, bytes, type(None), range, np.number, np.dtype, np.ufunc)
+_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 _COLLECTIONS = (list, set, deque, UserList, *_VIEWS)
 _MAPPINGS = (dict, UserDict, ChainMap, types.MappingProxyType)
 
@@ -117,6 +117,8 @@ class _Owner:
 
 
 class Guards:
+    """Grows as more code runs: a new name is looked up in all the objects that were reached."""
+
     def __init__(self) -> None:
         self.checks: list[tuple[Any, ...]] = []
         self.arrays: list[np.ndarray[Any, Any]] = []
@@ -181,7 +183,7 @@ class Guards:
 
     def _visit(self, found: Any) -> None:
         kind = type(found)
-        if str(kind.__module__).startswith("plait."):
+        if str(kind.__module__).startswith("plait.") and not issubclass(kind, tuple):
             self._pending.append(getattr(found, "__wrapped__", None))
         elif not (issubclass(kind, types.ModuleType) and _is_library(found)):
             self._visit_contents(found)
@@ -221,9 +223,7 @@ class Guards:
         if plain.dtype.hasobject:
             self._follow(lambda: tuple(plain.flat))
         else:
-            in_order = (
-                plain if plain.flags.c_contiguous or not plain.flags.f_contiguous else plain.T
-            )
+            in_order = plain.T if np.isfortran(plain) else plain
             self._guard(_core.has_bytes, in_order, in_order.tobytes())
 
     def _visit_foreign_array(self, array: object) -> None:

@@ -96,6 +96,11 @@ PROGRAMS = {
         "L = [1]\ndef g(): return L[0]\ndef f(x):\n if x is None: L.append(0)\n return x * g()",
         "L[0] = 2",
     ),
+    "outputs of a model": (
+        "y = plait.compile(plait.trace(abs, X))(X)\ndef f(x): return x * (y[0] + 0)",
+        "y[0][0] = 2",
+    ),
+    "record": ("t = np.ones(1, 'f8,f8'); r = t[0]\ndef f(x): return x * r[0]", "t['f0'] = 2"),
     "buffer": ("b = array.array('d', [1])\ndef f(x): return x * b[0]", "b[0] = 2"),
     "foreign array": (
         "class T:\n __array__ = staticmethod(ones().__array__)\nt = T()\n"
