@@ -8,6 +8,8 @@ import numpy as np
 import onnx
 import pytest
 
+from tests.harness import BACKENDS, Backend, Tool
+
 X = np.arange(4096, dtype=np.float32)
 
 
@@ -67,7 +69,7 @@ def test_another_build_of_the_compiler_has_other_keys(plait, cache, tmp_path):
     binary[binary.index(b"\3\0\0\0GNU\0") + 8] ^= 1  # The first byte of the build id.
     (tmp_path / "other").write_bytes(binary)
     (tmp_path / "other").chmod(0o700)
-    check_sum(type(plait)(type(plait.backend)(tmp_path / "other"), plait.folder), 1)
+    check_sum(Tool(Backend(tmp_path / "other"), tmp_path), 1)
     assert len(entries(cache)) == 2
 
 
@@ -117,6 +119,11 @@ def test_eviction_spares_files_that_are_not_the_caches(plait, cache, monkeypatch
 @pytest.mark.parametrize("options", [["--no-cache"], ["--dump-ir", "ir"]])
 def test_options_bypass_the_cache(plait, cache, options):
     check_sum(plait, 1, *options)
+    assert not cache.exists()
+
+
+def test_a_substituted_back_end_bypasses_the_cache(cache, tmp_path):
+    check_sum(Tool(BACKENDS["gpu"], tmp_path), 1)
     assert not cache.exists()
 
 
