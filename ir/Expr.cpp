@@ -227,7 +227,9 @@ std::strong_ordering Expr::compare(const Expr &a, const Expr &b) {
                                                 b.terms().begin(), b.terms().end(), compareTerms);
 }
 
-Expr operator+(const Expr &a, const Expr &b) { return a == 0 ? b : b == 0 ? a : addScaled(a, b, 1); }
+Expr operator+(const Expr &a, const Expr &b) {
+  return a == 0 ? b : b == 0 ? a : addScaled(a, b, 1);
+}
 Expr operator-(const Expr &a, const Expr &b) { return b == 0 ? a : addScaled(a, b, -1); }
 Expr operator-(const Expr &a) { return Expr(0) - a; }
 

@@ -110,13 +110,17 @@ public:
   const char *refusal = nullptr;
 
 private:
-  static constexpr int kMostVisits = 8;
+  static constexpr int kMostVisits = 8, kShortestVector = 8;
 
-  /// Code that does not depend on the innermost loops is hoisted out of them.
+  /// Code that does not depend on the innermost loops is hoisted out of them, unless they are too
+  /// short for a vector: then the lanes take the place of the innermost.
   static double iterations(const Index &index, const Context &context) {
     ArrayRef<Expr> loops = context.loops;
     while (!loops.empty() && !dependsOnAny(index, loops.back()))
       loops = loops.drop_back();
+    if (!loops.empty() && estimateCount(extentsOf(
+                              ArrayRef(context.loops).drop_front(loops.size()))) < kShortestVector)
+      loops = context.loops;
     return context.share * estimateCount(extentsOf(loops));
   }
 

@@ -19,8 +19,9 @@ bool hasTooFewRows(ReduceOp op, const Target &target) {
   bool isGpu = target.device == Device::Cuda;
   int64_t leastLength = isGpu ? 2048 : 128, rowsTogether = isGpu ? 4 : 32;
   int64_t wanted = isGpu ? target.multiprocessors : 16;
+  int64_t matrix = product(ArrayRef(input.getShape()).drop_front(op.getAxes().front())).estimate();
   // A CPU also walks down the columns of a matrix slowly, once that outgrows its cache.
-  bool leavesCache = keepsLastAxis && !isGpu && elements > target.l2Bytes;
+  bool leavesCache = keepsLastAxis && !isGpu && matrix > target.l2Bytes;
   return elements >= kLeastElements && elements >= rows * leastLength &&
          (leavesCache || rows < wanted * (keepsLastAxis ? rowsTogether : 1));
 }

@@ -28,9 +28,9 @@ public:
         lhs(code, op.getLhs(), batch), rhs(code, op.getRhs(), batch), depth(extentOf(lhs.column)),
         tile(RegisterTile::choose(kernel.target, extentOf(lhs.row), extentOf(rhs.column))),
         tiles(extentOf(lhs.row), tile), panels(ceilDiv(extentOf(rhs.column), tile.columns())) {
+    findRhs();
     cutDepth();
     findLhs();
-    findRhs();
     cutRows();
   }
 
@@ -73,6 +73,8 @@ private:
   /// A convolution's depth comes in runs, one for each pixel of the window.
   void cutDepth() {
     int64_t deepest = kernel.target.l2Bytes / 6 / (4 * tile.columns());
+    if (!rhsPlace) // Each block stages the panels anew, and shallow slabs allow tall blocks.
+      deepest = std::max<int64_t>(deepest / 4, 1);
     std::optional<Expr> run = plait::runLength(lhs.column, footprintOf(lhs.element));
     int64_t whole = run.value_or(depth).constant().value_or(0);
     runLength = whole > 0 ? evenShare(whole, deepest) : deepest;
@@ -169,9 +171,13 @@ private:
         product.result = advance(code, sums, slot * tileSize());
         if (rhsPlace && streamsRhs)
           product.prefetch = shareOfNextPanel(block, panel, start, inBlock);
+        Val isLast = code.holds(slab - (slabs - 1));
+        if (streamsRhs) // Otherwise the results are written row by row, which the hardware
+                        // foresees.
+          code.when(isLast, [&] { prefetchEpilogue(kernel, tile, panel, begin, end); });
         product.emit(code, tile, tiles, end - begin);
 
-        code.when(code.holds(slab - (slabs - 1)), [&] {
+        code.when(isLast, [&] {
           emitEpilogue(kernel, tile, panel, begin, end, [&](const Expr &row, const Expr &column) {
             return code.load(product.result, row * tile.columns() + column);
           });

@@ -2,6 +2,8 @@
 
 #include "codegen/LoopNest.h"
 
+#include <unordered_set>
+
 namespace plait {
 namespace {
 
@@ -163,6 +165,37 @@ void stagePanel(CpuKernel &kernel, const Matrix &matrix, const RegisterTile &til
       code.onLanes((row - first) * width, width, width,
                    [&](const Expr &offset) { code.store(staged, offset, elements); });
     });
+  });
+}
+
+void prefetchEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &panel,
+                      const Expr &begin, const Expr &end) {
+  Code &code = kernel.code;
+  const Expr &column = kernel.plan.point.back(), &row = *(kernel.plan.point.end() - 2);
+  std::vector<std::pair<Buffer, Expr>> places;
+  std::unordered_set<Element, ElementHash> seen;
+  std::function<void(const Element &)> findReads = [&](const Element &element) {
+    Operation *op = element.value.getDefiningOp();
+    if (!seen.insert(element).second)
+      return;
+    if (std::optional<Evaluator::Place> place = kernel.evaluator.locate(element)) {
+      places.emplace_back(place->buffer, place->offset);
+    } else if (op->hasTrait<Pointwise>()) {
+      for (Value operand : op->getOperands())
+        findReads({operand, element.index});
+    }
+  };
+  for (auto [number, output] : llvm::enumerate(kernel.plan.outputs)) {
+    places.emplace_back(kernel.evaluator.output(number), output.offset());
+    findReads(output);
+  }
+  code.loop(begin, end, extentOf(row), [&](const Expr &position) {
+    code.define(row, position);
+    for (const auto &[buffer, offset] : places)
+      for (int i = 0; i < tile.columns() && offset.dependsOn(row);
+           i += kCacheLine / bytesOf(buffer.dtype))
+        prefetchIntoL2(code,
+                       code.address(buffer, offset.substitute(column, panel * tile.columns() + i)));
   });
 }
 

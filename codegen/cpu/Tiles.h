@@ -63,6 +63,10 @@ void stageRows(CpuKernel &kernel, const Matrix &matrix, const RowBlock &block,
 void stagePanel(CpuKernel &kernel, const Matrix &matrix, const RegisterTile &tile,
                 const Expr &panel, const Expr &first, const Expr &count, const Buffer &staged);
 
+/// Starts to fetch what `emitEpilogue` will read and write there, for the product to hide the wait.
+void prefetchEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &panel,
+                      const Expr &begin, const Expr &end);
+
 /// Computes and stores the kernel's outputs for rows [begin, end) of a panel of the hero's result.
 /// `result` gives the hero's f32 elements, by row and by column within the panel.
 void emitEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &panel, const Expr &begin,

@@ -132,14 +132,14 @@ def transformer_step(lib: Library) -> Program:
         return x / lib.xp.sqrt((x * x).mean(-1)[..., None] + 1e-5)
 
     def loss(weights: list[Array], x: Array, target: Array) -> Array:
-        q, k, v = ((norm(x) @ w).reshape(8, 64, 4, 64).swapaxes(1, 2) for w in weights[:3])
+        q, k, v = [(norm(x) @ w).reshape(8, 64, 4, 64).swapaxes(1, 2) for w in weights[:3]]
         mixed = lib.softmax(q @ k.swapaxes(2, 3) / 8) @ v
         x = x + mixed.swapaxes(1, 2).reshape(8, 64, 256) @ weights[3]
         return ((x + lib.gelu(norm(x) @ weights[4]) @ weights[5] - target) ** 2).mean()
 
-    weights = [*normal(4, 256, 256, scale=0.06), normal(256, 1024, scale=0.06)]
+    weights = [*map(np.copy, normal(4, 256, 256, scale=0.06)), normal(256, 1024, scale=0.06)]
     weights.append(normal(1024, 256, scale=0.03))
-    return training_step(lib, loss), with_momenta(weights, *normal(2, 8, 64, 256))
+    return training_step(lib, loss), with_momenta(weights, *map(np.copy, normal(2, 8, 64, 256)))
 
 
 PROGRAMS: dict[str, Callable[[Library], Program]] = {

@@ -67,7 +67,7 @@ def import_torch() -> Tracer:
     softmaxes = partial(F.softmax, dim=-1), partial(F.log_softmax, dim=-1)
     conv, pool = partial(F.conv2d, padding=1), partial(F.max_pool2d, kernel_size=2)
     library = Library(torch, value_and_grad, F.relu, F.gelu, *softmaxes, conv, pool)
-    return Tracer(library, partial(torch.compile, fullgraph=True), torch.from_numpy)
+    return Tracer(library, partial(torch.compile, fullgraph=True, dynamic=False), torch.from_numpy)
 
 
 ENGINES = {"Plait": import_plait, "jax.jit": import_jax, "torch.compile": import_torch}
