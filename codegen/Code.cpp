@@ -175,13 +175,14 @@ void Code::unrolled(int64_t count, LoopBody body) {
 }
 
 void Code::when(Val condition, Body body, Body otherwise) {
+  // Even a constant condition may be another constant in the next of four unrolled iterations.
+  llvm::SaveAndRestore step(active.step, Expr(0));
   auto branch = [&](Val taken, Body onTrue, Body onFalse) {
     if (auto *known = llvm::dyn_cast<llvm::ConstantInt>(taken.ir())) {
       if (Body chosen = known->isOne() ? onTrue : onFalse)
         scope(chosen);
       return;
     }
-    llvm::SaveAndRestore step(active.step, Expr(0));
     llvm::BasicBlock *arms[] = {newBlock(), newBlock()}, *after = newBlock();
     ir.CreateCondBr(taken.ir(), arms[0], arms[1]);
     for (auto [block, arm] : {std::pair(arms[0], onTrue), std::pair(arms[1], onFalse)}) {

@@ -147,7 +147,7 @@ private:
         ArrayRef(shapeOf(op.getInput())).slice(op.getAxis(), op.getIndices().size());
     Index picked = variablesOver(sizes, fmt::format("g{}_", ++lastId));
     for (auto [coordinate, size] : llvm::zip(picked, sizes))
-      coordinate = min(coordinate + where, size - 1);
+      coordinate = min(coordinate * (where + 1), size - 1);
     trace({op.getInput(), indexThrough(index, op.getAxis(), op.getIndices(), picked)}, context);
   }
 
@@ -397,6 +397,8 @@ std::variant<KernelPlan, Refusal> planKernel(ArrayRef<Operation *> ops, mlir::Va
     if (!index)
       return Refusal{"the results differ in size"};
     Element &output = plan.outputs.emplace_back(value, *index);
+    if (plan.hero && !plan.inner.empty() && plan.isPerRow(output))
+      return Refusal{"a scan stores its results at each step, and not once for each row"};
     plan.footprint.stores.push_back(output.offset());
     tracer.trace(output, context);
   }

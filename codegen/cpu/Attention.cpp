@@ -133,6 +133,7 @@ private:
         Val score = fma(code.load(scores, inTile * stride + column), op.getScale(),
                         widen(kernel.evaluator.evaluate(scoreOperand(op.getBias()))));
         score = select(kernel.evaluator.evaluate(scoreOperand(op.getKeep())), score, op.getFill());
+        score = widen(convert(score, op.getDtype()));
         score = padLanes(code.onlyActive(score, lowest), lanes, lowest);
         peak.set(select(peak.get() > score, peak.get(), score)); // A NaN shows in the sum anyway.
         code.onLanes(inTile * stride + vector * lanes, lanes, lanes,

@@ -135,7 +135,8 @@ private:
 
   void emitSlab(const Block &block, const Expr &slab) {
     Expr start = slab * slabDepth(), firstRow = tiles.start(code, block.firstTile);
-    Expr length = mod(depth, slabDepth()) == 0 ? slabDepth() : min(slabDepth(), depth - start);
+    bool isWhole = mod(depth, slabDepth()) == 0 && provablyLess(0, depth);
+    Expr length = isWhole ? slabDepth() : min(slabDepth(), depth - start);
     TileProduct product;
     product.runs = lhsPlace ? runsInSlab : 1;
     product.runLength = lhsPlace && runsInSlab > 1 ? runLength : length;
