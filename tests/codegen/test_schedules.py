@@ -189,9 +189,9 @@ def test_scatter_applies_repeated_updates_once_each(compiler, shape):
     check(compiler, 'y = ScatterND<reduction = "add">(x, i, u)', inputs)
 
 
-def test_concat_of_more_tensors_than_a_kernel_has_parameters(gpu):
+def test_concat_of_more_tensors_than_a_kernel_has_parameters(compiler):
     inputs = {f"x{i}": np.float32([i, -i]) for i in range(520)}
-    check(gpu, f"y = Concat<axis = 0>({', '.join(inputs)})", inputs)
+    check(compiler, f"y = Concat<axis = 0>({', '.join(inputs)})", inputs)
 
 
 def attend(q, k, v, mask):

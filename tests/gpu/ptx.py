@@ -16,9 +16,11 @@ def assemble(model, folder, *options, arch="sm_90"):
     tool = Tool(BACKENDS["cpu"], folder)
     tool.compile(model, "--target", "cuda", "--arch", arch, "--dump-ir", dump, *options)
     files = sorted(dump.glob("*.ptx"))
-    strict = ["--warning-as-error", "--warn-on-spills", "--warn-on-local-memory-usage"]
 
     def run(file):
+        strict = ["--warning-as-error", "--warn-on-spills"]
+        if not file.stem.endswith("_argsort"):  # A quicksort keeps a stack of ranges.
+            strict.append("--warn-on-local-memory-usage")
         command = [PTXAS, f"-arch={arch}", *strict, "-o", file.with_suffix(".cubin"), file]
         result = subprocess.run(command, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
