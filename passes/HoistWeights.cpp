@@ -4,6 +4,7 @@
 #include "passes/Passes.h"
 #include "passes/WeightTracker.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringSet.h"
 
 #include <fmt/format.h>

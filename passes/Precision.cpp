@@ -2,6 +2,8 @@
 #include "passes/Decompose.h"
 #include "passes/Passes.h"
 
+#include "mlir/IR/IRMapping.h"
+
 namespace plait {
 namespace {
 

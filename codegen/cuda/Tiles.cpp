@@ -39,7 +39,8 @@ void ThreadShare::forEach(int unrolling, Body body) const {
   });
 }
 
-TileLoader::TileLoader(GpuKernel &kernel, const Matrix &matrix, Span rows, Span columns)
+TileLoader::TileLoader(GpuKernel &kernel, const Matrix &matrix, const Span &rows,
+                       const Span &columns)
     : kernel(kernel), code(kernel.code), isTransposed(isColumnMajor(matrix)),
       matrix(isTransposed ? matrix.transposed() : matrix), lines(isTransposed ? columns : rows),
       along(isTransposed ? rows : columns), source(findSource()), width(chooseWidth()),
@@ -165,7 +166,7 @@ void streamTiles(GpuKernel &kernel, const Expr &step, const TileLoader &first,
   });
 }
 
-void emitEpilogue(GpuKernel &kernel, Span rows, Span columns, int parts,
+void emitEpilogue(GpuKernel &kernel, const Span &rows, const Span &columns, int parts,
                   llvm::function_ref<void(const SharedTile &)> spill) {
   // With this padding, the 4 rows that half a warp spills at once cover all banks.
   constexpr int kPadding = 8, kVectorsInFlight = 4;

@@ -52,7 +52,7 @@ private:
 /// a prologue is fused.
 class TileLoader {
 public:
-  TileLoader(GpuKernel &kernel, const Matrix &matrix, Span rows, Span columns);
+  TileLoader(GpuKernel &kernel, const Matrix &matrix, const Span &rows, const Span &columns);
 
   DType dtype() const { return dtypeOf(matrix.element.value); }
   bool isAsync() const { return source.has_value(); }
@@ -96,7 +96,7 @@ void streamTiles(GpuKernel &kernel, const Expr &step, const TileLoader &first,
 /// Computes and stores the kernel's outputs for a tile of the hero's result. `spill` writes `parts`
 /// f32 tiles, one below the other, whose sum that is. They pass through shared memory, so that
 /// global memory is accessed in whole vectors and lines.
-void emitEpilogue(GpuKernel &kernel, Span rows, Span columns, int parts,
+void emitEpilogue(GpuKernel &kernel, const Span &rows, const Span &columns, int parts,
                   llvm::function_ref<void(const SharedTile &)> spill);
 
 } // namespace plait::cuda

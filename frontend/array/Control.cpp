@@ -4,6 +4,7 @@
 #include "frontend/array/Sizes.h"
 #include "ir/Control.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/SetVector.h"
 

@@ -85,7 +85,7 @@ Labeled sumAllBut(const Labeled &x, std::string_view needed) {
 Array toMatrices(const Labeled &x, const std::string &batch, const std::string &rows,
                  const std::string &columns, const std::map<char, Expr> &sizes) {
   Shape shape = x.array.shape();
-  for (auto [label, size] : sizes)
+  for (const auto &[label, size] : sizes)
     shape[x.labels.find(label)] = size;
   Labeled full{broadcastTo(x.array, shape), x.labels};
   return reshape(transpose(full.array, axesOf(x, batch + rows + columns)),

@@ -113,7 +113,7 @@ std::optional<int64_t> repeatsOf(const Expr &oldSize, const ResizedAxis &target,
 }
 
 Array resizeAxis(Array x, const ResizedAxis &target, const ResizeOptions &options) {
-  Expr oldSize = x.size(target.axis);
+  const Expr &oldSize = x.size(target.axis);
   if (auto repeats = repeatsOf(oldSize, target, options))
     return repeat(x, *repeats, target.axis);
   Array positions = sourcePositions(x.graph(), oldSize, target, options.alignment);

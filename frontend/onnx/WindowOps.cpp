@@ -42,7 +42,8 @@ Window readPaddedWindow(Node &node, const Window &plain, Array x) {
   Window window = readWindow(node, plain, x);
   if (AutoPad mode = autoPadOf(node); mode != AutoPad::None)
     for (int64_t axis = 0; axis < window.rank(); ++axis) {
-      Expr size = x.size(axis + 2), stride = window.strides[axis];
+      const Expr &size = x.size(axis + 2);
+      Expr stride = window.strides[axis];
       Expr covered = roundUp(size, stride) - stride + window.span(axis);
       sharePadding(window, axis, max(covered - size, 0), mode);
     }

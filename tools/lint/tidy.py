@@ -30,7 +30,6 @@ TOOLCHAIN_FLAGS = [
     "--target=x86_64-conda-linux-gnu",
     f"--config={TOOLCHAIN}/bin/x86_64-conda-linux-gnu-clang++.cfg",
     f"--gcc-toolchain={TOOLCHAIN}",
-    f"-resource-dir={TOOLCHAIN}/lib/clang/21",
 ]
 
 
