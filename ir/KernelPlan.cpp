@@ -314,7 +314,9 @@ double costOfScatteredStores(const KernelPlan &plan) {
 /// Finds the costly elements that more than one pass over a row needs.
 class ReuseFinder {
 public:
-  explicit ReuseFinder(KernelPlan &plan) : plan(plan) {
+  explicit ReuseFinder(KernelPlan &plan) : plan(plan) {}
+
+  void run() {
     for (; pass < plan.reductions.size(); ++pass)
       visit(plan.reductions[pass].input);
     for (const Element &output : plan.outputs)
@@ -420,7 +422,7 @@ KernelPlan planKernel(KernelOp kernel, const Target &target) {
   if (const auto *refusal = std::get_if<Refusal>(&outcome))
     throw Error("{}: cannot make a kernel, since {}", describe(kernel.getLoc()), refusal->reason);
   KernelPlan plan = std::get<KernelPlan>(std::move(outcome));
-  ReuseFinder{plan};
+  ReuseFinder(plan).run();
   return plan;
 }
 

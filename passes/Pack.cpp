@@ -27,7 +27,7 @@ Formula dropPadding(Formula x, const Shape &shape) {
 /// Stores [.., K, N] as [.., N / width, K, width], with zeros after the last column.
 Formula inPanels(Formula matrices, int64_t width) {
   int64_t rank = matrices.rank();
-  Shape shape = matrices.shape();
+  const Shape &shape = matrices.shape();
   Formula padded = padRows(matrices, width);
   Shape split = joined<Expr>({ArrayRef(shape).drop_back(), {ceilDiv(shape.back(), width), width}});
   std::vector<int64_t> order = joined<int64_t>({axesFrom(0, rank - 2), {rank - 1, rank - 2, rank}});

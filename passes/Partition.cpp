@@ -3,6 +3,7 @@
 #include "passes/Partition.h"
 
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 namespace plait {
 

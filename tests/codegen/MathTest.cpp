@@ -233,8 +233,8 @@ TYPED_TEST(MathTest, SquaresAreRoundedLikeProducts) {
 
 TYPED_TEST(MathTest, SinesStayAccurateNearTheirZeros) {
   Operands<TypeParam> operands;
-  for (Wide turns = 1; turns < 1e18; turns = std::ceil(turns * 1.002L))
-    operands.add(turns * std::numbers::pi_v<Wide> / 2);
+  for (int64_t turns = 1; turns < int64_t{1} << 60; turns += turns / 500 + 1)
+    operands.add(static_cast<Wide>(turns) * std::numbers::pi_v<Wide> / 2);
   // The f32 and the f64 that are nearest to a multiple of pi/2.
   operands.add(std::ldexp(16367173.0L, 72));
   operands.add(std::ldexp(6381956970095103.0L, 797));

@@ -98,7 +98,7 @@ private:
     // The first switch returns into `start`, with the stack aligned as after a call.
     void **top = &stacks[(id + 1) * kStackWords - 2];
     top[0] = reinterpret_cast<void *>(&start);
-    fiber.stack = top - kSavedRegisters;
+    fiber.stack = static_cast<void *>(top - kSavedRegisters);
   }
 
   static void start() {

@@ -76,7 +76,7 @@ constexpr auto destroy = [](auto *handle) {
 };
 
 template <typename T, typename U> CUresult give(T *result, U value) {
-  *result = value;
+  *result = std::move(value);
   return CUDA_SUCCESS;
 }
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <cmath>
 #include <fmt/ranges.h>
-#include <numeric>
 
 namespace plait {
 namespace {
@@ -54,7 +53,9 @@ template <typename Number> std::string describeElements(std::vector<Number> numb
   if (numbers.empty())
     return text;
   auto [low, high] = std::ranges::minmax(numbers);
-  double mean = std::accumulate(numbers.begin(), numbers.end(), 0.0) / numbers.size();
+  double mean = 0;
+  for (Number number : numbers)
+    mean += static_cast<double>(number) / numbers.size();
   return fmt::format("{}, min {}, mean {}, max {}", text, describeNumber(low), describeNumber(mean),
                      describeNumber(high));
 }
