@@ -47,10 +47,12 @@ protected:
   static void checkOnRandomInputs(const Example &example, const Ints &sizes = {0});
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name.
 #define PLAIT_ON_EACH_DEVICE(Suite)                                                                \
   using Suite = OnEachDevice;                                                                      \
   INSTANTIATE_TEST_SUITE_P(                                                                        \
       On, Suite, testing::Values(Device::Cpu, Device::Cuda),                                       \
       [](const auto &info) { return info.param == Device::Cpu ? "Cpu" : "EmulatedGpu"; })
+// NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace plait::test
