@@ -120,11 +120,12 @@ private:
     return matmul(rhs.with(op.getLhs()), rhs);
   }
 
-  /// A GPU's kernel has room for the addresses of only so many tensors.
+  /// Each input nests one more branch, and LLVM's time grows much faster than their number. A GPU's
+  /// kernel also has room for the addresses of only so many tensors.
   Value splitWideConcat(ConcatOp op) {
-    constexpr size_t kMostInputs = 128;
+    constexpr size_t kMostInputs = 32;
     mlir::ValueRange inputs = op.getInputs();
-    if (target.device != Device::Cuda || inputs.size() <= kMostInputs)
+    if (inputs.size() <= kMostInputs)
       return {};
     SmallVector<Value> parts;
     for (size_t first = 0; first < inputs.size(); first += kMostInputs)
