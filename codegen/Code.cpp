@@ -1,5 +1,7 @@
 #include "codegen/Code.h"
 
+#include "support/Target.h"
+
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace plait {
@@ -278,7 +280,6 @@ Val Code::onlyActive(Val value, Val fill) {
 }
 
 Buffer Code::local(DType dtype, int64_t count) {
-  constexpr int64_t kCacheLine = 64;
   llvm::AllocaInst *memory =
       allocate(ir, llvm::ArrayType::get(ir.getInt8Ty(), count * bytesOf(dtype)));
   memory->setAlignment(llvm::Align(kCacheLine));

@@ -20,7 +20,6 @@ LLD_HAS_DRIVER(elf)
   extern "C" void LLVMInitialize##Name##TargetMC() {}                                              \
   extern "C" void LLVMInitialize##Name##AsmPrinter() {}                                            \
   extern "C" void LLVMInitialize##Name##AsmParser() {}
-PLAIT_OMIT(AArch64)
 PLAIT_OMIT(AMDGPU)
 PLAIT_OMIT(ARM)
 PLAIT_OMIT(AVR)

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "support/Export.h"
+
 #include <array>
 #include <cstdint>
 #include <string_view>
 
-namespace plait {
+namespace PLAIT_PUBLIC plait {
 
 /// An element type. Compiled files store these numbers. A bool takes one byte, which is 0 or 1.
 enum class DType : uint8_t { Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64 };
@@ -50,4 +52,4 @@ constexpr std::string_view format_as(DType dtype) { // NOLINT(readability-identi
   return infoOf(dtype).name;
 }
 
-} // namespace plait
+} // namespace PLAIT_PUBLIC plait

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "support/Export.h"
+
 #include <fmt/format.h>
 #include <stdexcept>
 
-namespace plait {
+namespace PLAIT_PUBLIC plait {
 
 /// Bad input: a model, file, option or tensor that Plait cannot accept. The message names the cause
 /// in the user's terms. Plait's own bugs are assertions instead.
@@ -14,4 +16,4 @@ public:
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
-} // namespace plait
+} // namespace PLAIT_PUBLIC plait

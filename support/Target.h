@@ -1,10 +1,13 @@
 #pragma once
 
 #include "support/DType.h"
+#include "support/Export.h"
 
 #include <string>
 
-namespace plait {
+namespace PLAIT_PUBLIC plait {
+
+inline constexpr int64_t kCacheLine = 64;
 
 enum class Device : uint8_t { Cpu, Cuda };
 
@@ -38,4 +41,4 @@ struct Target {
   int multiprocessors = 0;
 };
 
-} // namespace plait
+} // namespace PLAIT_PUBLIC plait

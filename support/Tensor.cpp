@@ -1,6 +1,7 @@
 #include "support/Tensor.h"
 
 #include "support/Error.h"
+#include "support/Target.h"
 
 #include <fmt/ranges.h>
 #include <sys/mman.h>
@@ -10,7 +11,7 @@ namespace {
 
 /// Large tensors ask for huge pages, which spare them most page faults and TLB misses.
 std::shared_ptr<std::byte> allocate(size_t bytes) {
-  constexpr size_t kCacheLine = 64, kHugePage = size_t{2} << 20;
+  constexpr size_t kHugePage = size_t{2} << 20;
   std::align_val_t alignment{bytes < kHugePage ? kCacheLine : kHugePage};
   void *start = ::operator new(bytes, alignment, std::nothrow);
   if (!start)

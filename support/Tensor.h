@@ -1,13 +1,14 @@
 #pragma once
 
 #include "support/DType.h"
+#include "support/Export.h"
 
 #include <cstddef>
 #include <memory>
 #include <span>
 #include <vector>
 
-namespace plait {
+namespace PLAIT_PUBLIC plait {
 
 /// The number of elements in a tensor of these sizes. Throws if one is negative or they overflow.
 int64_t countElements(std::span<const int64_t> sizes);
@@ -45,4 +46,4 @@ private:
   std::shared_ptr<std::byte> storage;
 };
 
-} // namespace plait
+} // namespace PLAIT_PUBLIC plait

@@ -1,6 +1,7 @@
 #include "codegen/cpu/CpuKernel.h"
 
 #include "codegen/Llvm.h"
+#include "support/Target.h"
 
 namespace plait {
 namespace {
@@ -57,7 +58,6 @@ void CpuKernel::setCycles(const Expr &cycles) {
 }
 
 Buffer CpuKernel::scratch(DType dtype, const Expr &count) {
-  constexpr int64_t kCacheLine = 64;
   llvm::Value *start = code.address({function->getArg(Scratch), DType::U8}, launch.scratchBytes);
   launch.scratchBytes = launch.scratchBytes + roundUp(count * bytesOf(dtype), kCacheLine);
   return {start, dtype, kCacheLine};

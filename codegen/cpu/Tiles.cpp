@@ -1,6 +1,7 @@
 #include "codegen/cpu/Tiles.h"
 
 #include "codegen/LoopNest.h"
+#include "support/Target.h"
 
 #include <unordered_set>
 
@@ -8,7 +9,6 @@ namespace plait {
 namespace {
 
 constexpr int kUnrolling = 4;
-constexpr int64_t kCacheLine = 64;
 
 void prefetchIntoL2(Code &code, llvm::Value *address) {
   llvm::IRBuilder<> &builder = code.builder();

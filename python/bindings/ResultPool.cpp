@@ -1,5 +1,7 @@
 #include "python/bindings/ResultPool.h"
 
+#include "support/Target.h"
+
 #include "python/bindings/NumPy.h"
 
 #include <cstdlib>
@@ -28,7 +30,7 @@ void *takeBlock(void *, size_t bytes) {
       idle.erase(block);
       return start;
     }
-  constexpr size_t kCacheLine = 64, kHugePage = size_t{2} << 20;
+  constexpr size_t kHugePage = size_t{2} << 20;
   void *start = nullptr;
   if (posix_memalign(&start, bytes < kHugePage ? kCacheLine : kHugePage, bytes) == 0 &&
       bytes >= kHugePage)
