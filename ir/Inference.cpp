@@ -1,5 +1,6 @@
 // Type inference, which is also how ops are verified.
 #include "ir/Dialect.h"
+#include "ir/Winograd.h"
 
 #include <fmt/ranges.h>
 #include <numeric>
@@ -311,6 +312,31 @@ LogicalResult infer(const Inference &out, ConvOp::Adaptor op) {
   return out.result(shape, op.getDtype());
 }
 
+LogicalResult infer(const Inference &out, WinogradOp::Adaptor op) {
+  const Shape &x = shapeOf(op.getInput()), &w = shapeOf(op.getWeights());
+  size_t space = op.getWindow().size();
+  if (space == 0 || x.size() != space + 2 || !arePositive(op.getWindow(), space) ||
+      !arePositive(op.getTile(), space))
+    return out.fail("window {} and tile {} do not suit {}", op.getWindow(), op.getTile(),
+                    show(op.getInput()));
+  Shape shape{x.front()};
+  Expr depth = x.back();
+  for (auto [size, window, tile] :
+       llvm::zip(ArrayRef(x).drop_front(), op.getWindow(), op.getTile())) {
+    if (tile - 1 > WinogradAxis::kMostPoints - window)
+      return out.fail("a tile of {} is too large for a window of {}", tile, window);
+    depth = depth * (tile + window - 1);
+    shape.push_back(countWindows(size, window, 1, 1));
+  }
+  if (w.size() != 2 || w[0] != depth || dtypeOf(op.getWeights()) != DType::F32 ||
+      accumulatorOf(dtypeOf(op.getInput())) != DType::F32 ||
+      accumulatorOf(op.getDtype()) != DType::F32)
+    return out.fail("cannot convolve {} with {} into {}", show(op.getInput()),
+                    show(op.getWeights()), op.getDtype());
+  shape.push_back(w[1]);
+  return out.result(shape, op.getDtype());
+}
+
 LogicalResult infer(const Inference &out, AttentionOp::Adaptor op) {
   TensorType query = typeOf(op.getQuery()), value = typeOf(op.getValue());
   if (query.getRank() >= 2 && value.getRank() == query.getRank()) {
@@ -386,6 +412,7 @@ PLAIT_INFER(ConvOp)
 PLAIT_INFER(AttentionOp)
 PLAIT_INFER(SoftmaxOp)
 PLAIT_INFER(NormOp)
+PLAIT_INFER(WinogradOp)
 #undef PLAIT_INFER
 
 } // namespace plait

@@ -366,6 +366,17 @@ def MaterializeOp : UniformOp<"materialize", "Its input, which is to lie in memo
   let arguments = (ins Tensor:$input);
 }
 
+def WinogradOp : InferredOp<"winograd", "A convolution, tile by tile, with transformed weights",
+                            [Contraction]> {
+  let description = [{
+    Correlates [N, space.., C] with a `window` wherever that fits, and gives [N, space.., O] in
+    tiles of `tile` results. The weights are [points * C, O], as ir/Winograd.h transforms them.
+    A result is not finite if anything that its tile reads is not.
+  }];
+  let arguments = (ins Floats:$input, Floats:$weights, DenseI64ArrayAttr:$window,
+                       DenseI64ArrayAttr:$tile, DTypeAttr:$dtype);
+}
+
 def KernelOp : Op<Plait_Dialect, "kernel", [Pure, IsolatedFromAbove, SingleBlock]> {
   let summary = "A fused group of ops, which reads its operands and writes its results to memory";
   let arguments = (ins Variadic<Tensor>:$inputs);

@@ -30,6 +30,7 @@ Tensor evaluatePointwise(Operation *op, ArrayRef<Tensor> operands);
 std::vector<Tensor> evaluateMovement(Operation *op, const Arguments &arguments);
 /// Reductions, contractions and the composites that are made of them.
 Tensor evaluateReduction(Operation *op, const Arguments &arguments);
+Tensor evaluateWinograd(WinogradOp op, const Arguments &arguments);
 
 /// Runs a function of the module.
 using Caller = llvm::function_ref<std::vector<Tensor>(mlir::FlatSymbolRefAttr, ArrayRef<Tensor>)>;

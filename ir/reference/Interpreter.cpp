@@ -100,6 +100,8 @@ private:
       return {evaluatePointwise(op, operands)};
     if (isa<MovementOp, GatherOp, ScatterOp>(op))
       return evaluateMovement(op, {operands, bound});
+    if (auto winograd = dyn_cast<WinogradOp>(op))
+      return {evaluateWinograd(winograd, {operands, bound})};
     return {evaluateReduction(op, {operands, bound})};
   }
 

@@ -1,0 +1,35 @@
+// Winograd's minimal filtering. Along one axis, m results of a correlation with r weights take
+// m + r - 1 products, where the direct way takes m r:
+//
+//   y = output * ((weights * g) . (input * d))
+//
+// The matrices evaluate polynomials at some points, and interpolate them again. For m = 2 and r = 3
+// the points are 0, 1, -1 and infinity:
+//
+//            -1  0  1  0                 -1   0    0
+//   input =   0  1  1  0     weights =  1/2  1/2  1/2     output =  1  1  1  0
+//             0 -1  1  0                1/2 -1/2  1/2               0  1 -1  1
+//             0 -1  0  1                  0   0    1
+//
+// Several axes apply their matrices in turn.
+#pragma once
+
+#include "ir/Dialect.h"
+
+namespace plait {
+
+struct WinogradAxis {
+  using Matrix = std::vector<std::vector<double>>;
+
+  /// More points than this lose too many digits.
+  static constexpr int64_t kMostPoints = 6;
+
+  WinogradAxis(int64_t tile, int64_t window);
+
+  int64_t tile, points;
+  Matrix input, weights, output;
+};
+
+std::vector<WinogradAxis> axesOf(WinogradOp op);
+
+} // namespace plait
