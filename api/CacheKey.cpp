@@ -46,13 +46,12 @@ std::string_view ownBuildId() {
 
 std::string describeFully(const Target &target) {
   // A new field stops this from compiling until it is in the key.
-  const auto &[device, precision, isa, vectorBytes, vectorRegisters, l2Bytes, computeCapability,
-               multiprocessors] = target;
+  const auto &[device, precision, isa, otherIsas, isNative, vectorBytes, vectorRegisters, l2Bytes,
+               computeCapability, multiprocessors] = target;
   return fmt::format("{} {}",
-                     std::tuple(fmt::underlying(device), precision, fmt::underlying(isa),
-                                vectorBytes, vectorRegisters, l2Bytes, computeCapability,
-                                multiprocessors),
-                     llvm::sys::getHostCPUName().str()); // Instructions are scheduled for it.
+                     std::tuple(fmt::underlying(device), precision, isa, otherIsas, vectorBytes,
+                                vectorRegisters, l2Bytes, computeCapability, multiprocessors),
+                     isNative ? llvm::sys::getHostCPUName().str() : "");
 }
 
 } // namespace

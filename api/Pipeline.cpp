@@ -43,7 +43,7 @@ public:
       for (FuncOp root : llvm::filter_to_vector(getOperation().getOps<FuncOp>(),
                                                 [](FuncOp each) { return each.isPublic(); }))
         for (FuncOp function : functionsFrom(root))
-          stage.run(function, root.getName() == "prepare" ? Target::host() : target);
+          stage.run(function, root.getName() == "prepare" ? target.cpuAlone() : target);
     } catch (const Error &error) {
       mlir::emitError(mlir::UnknownLoc::get(&getContext()), error.what()); // It says where.
       signalPassFailure();

@@ -5,6 +5,7 @@
 #include "codegen/Signature.h"
 #include "codegen/cpu/CpuBackend.h"
 #include "codegen/cuda/CudaBackend.h"
+#include "ir/Arena.h"
 #include "ir/Control.h"
 #include "ir/KernelPlan.h"
 #include "ir/Literals.h"
@@ -91,6 +92,8 @@ Executable emitExecutable(mlir::func::FuncOp function, const Parameters &paramet
   executable.device = target.device;
   executable.isa = target.isa;
   executable.computeCapability = target.computeCapability;
+  executable.arenaBytes =
+      function->getAttrOfType<ExprAttr>(kArenaAttr).getValue().constant().value_or(-1);
 
   std::vector<mlir::func::FuncOp> functions = functionsFrom(function);
   WeightNumbers weights = collectWeights(functions, parameters, executable.weights);

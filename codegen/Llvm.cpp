@@ -30,6 +30,10 @@ void initializeTargets() {
     LLVMInitializeX86Target();
     LLVMInitializeX86TargetMC();
     LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
@@ -37,19 +41,29 @@ void initializeTargets() {
   });
 }
 
+/// A machine in LLVM's terms.
+struct MachineName {
+  std::string triple, processor, features;
+};
+
+MachineName nameMachine(const Target &target, Device device) {
+  if (device == Device::Cuda)
+    return {"nvptx64-nvidia-cuda", target.describe(), "+ptx80"};
+  if (target.isa == Isa::Neon)
+    return {"aarch64-unknown-linux-gnu", "generic", "+neon"};
+  return {"x86_64-unknown-linux-gnu", std::string(infoOf(target.isa).name), ""};
+}
+
 std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, Device device) {
   initializeTargets();
-  bool isGpu = device == Device::Cuda;
-  llvm::Triple triple(isGpu ? "nvptx64-nvidia-cuda" : "x86_64-unknown-linux-gnu");
-  std::string cpu = isGpu                       ? target.describe()
-                    : target.isa == Isa::Avx512 ? "x86-64-v4"
-                                                : "x86-64-v3";
+  MachineName name = nameMachine(target, device);
+  llvm::Triple triple(name.triple);
   std::string error;
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict; // The evaluator decides what is fused.
   return std::unique_ptr<llvm::TargetMachine>(
       llvm::TargetRegistry::lookupTarget(triple, error)
-          ->createTargetMachine(triple, cpu, isGpu ? "+ptx80" : "", options, llvm::Reloc::PIC_));
+          ->createTargetMachine(triple, name.processor, name.features, options, llvm::Reloc::PIC_));
 }
 
 void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
@@ -84,7 +98,7 @@ std::string emit(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeG
 Unit::Unit(const std::string &name, const Target &target, Device device)
     : device(device), machine(createMachine(target, device)),
       contents(std::make_unique<llvm::Module>(name, owner)),
-      tuning(target.isa == hostIsa() ? llvm::sys::getHostCPUName() : "generic") {
+      tuning(target.isNative ? llvm::sys::getHostCPUName() : "generic") {
   contents->setTargetTriple(machine->getTargetTriple());
   contents->setDataLayout(machine->createDataLayout());
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/SourceWeights.h"
 #include "support/Tensor.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -34,6 +35,8 @@ struct Program {
   std::unique_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   Parameters parameters;
+  /// What users may replace after compiling. Other parameters are part of the code.
+  SourceWeights sources;
 };
 
 /// The names in a function's signature. Unnamed ones are `input0`, `output0` and so on.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "support/SourceWeights.h"
 #include "support/Target.h"
 #include "support/Tensor.h"
 
@@ -41,10 +42,21 @@ struct Executable {
   std::string hostCode;                ///< An ELF shared object.
   std::vector<std::string> deviceCode; ///< For a GPU, the PTX of each kernel.
   std::vector<std::string> kernels;    ///< The names of the distinct kernels.
+
+  /// One that has yet to be supplied has a type, and null for its elements. See runtime/Weights.h.
   std::vector<Tensor> weights;
+  /// For each weight: the name of one of `sources` or of an output of `preparation`, or else empty.
+  std::vector<std::string> weightNames;
+  SourceWeights sources;
+  /// None or one: CPU code without inputs, which makes packed and folded weights from `sources`.
+  std::vector<Executable> preparation;
+
+  /// The same model for other instruction sets. See runtime/Alternatives.h.
+  std::vector<Executable> alternatives;
 
   int64_t opCount = 0;     ///< Ops in the imported graph.
   int64_t launchCount = 0; ///< Kernel calls in one run.
+  int64_t arenaBytes = -1; ///< What a run needs, or -1 if that depends on `symbols`.
 };
 
 } // namespace plait

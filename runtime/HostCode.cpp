@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstring>
 #include <dlfcn.h>
+#include <fmt/ranges.h>
 #include <sys/mman.h>
 
 namespace plait {
@@ -26,9 +27,9 @@ std::string uniquePathOf(const Descriptor &file) {
 } // namespace
 
 HostCode::HostCode(const Executable &executable) : library(nullptr, dlclose) {
-  if (executable.isa > hostIsa())
-    throw Error("the model was compiled for AVX-512, which this processor lacks; compile it with "
-                "--isa avx2");
+  if (!runsHere(executable.isa))
+    throw Error("the model was compiled for {}, and this processor lacks {}", executable.isa,
+                fmt::join(missingFeatures(executable.isa), ", "));
   const std::string &code = executable.hostCode;
   Descriptor file(memfd_create("plait-model", MFD_CLOEXEC));
   if (file.get() < 0 || write(file.get(), code.data(), code.size()) != std::ssize(code))

@@ -2,8 +2,10 @@
 
 #include "support/DType.h"
 #include "support/Export.h"
+#include "support/Isa.h"
 
 #include <string>
+#include <vector>
 
 namespace PLAIT_PUBLIC plait {
 
@@ -11,21 +13,22 @@ inline constexpr int64_t kCacheLine = 64;
 
 enum class Device : uint8_t { Cpu, Cuda };
 
-/// The x86-64 levels v3 and v4.
-enum class Isa : uint8_t { Avx2, Avx512 };
-
-/// The widest instruction set that this machine has. Throws Error if it lacks even AVX2.
-Isa hostIsa();
-
 /// What a program is compiled for. Schedules follow from these numbers and from nothing else.
 struct Target {
   /// This machine's CPU. Every program has host code, so the CPU's fields matter for a GPU too.
   static Target host();
-  /// A CPU with `isa` and this machine's caches.
+  /// Any CPU with `isa`. Nothing about it depends on this machine.
   static Target cpu(Isa isa);
-  static Target cuda(int computeCapability);
+  /// What `--cpu` takes: "native", or names of instruction sets with commas between them.
+  static Target cpu(std::string_view names);
+  static Target cuda(int computeCapability, const Target &host = cpu(Isa::Avx2));
 
-  /// Such as "avx2" or "sm_90".
+  /// The same, but on any CPU with `other`.
+  Target withIsa(Isa other) const;
+  /// Its CPU, at full precision, which is what prepares the weights.
+  Target cpuAlone() const;
+
+  /// Such as "x86-64-v3" or "sm_90".
   std::string describe() const;
 
   Device device = Device::Cpu;
@@ -33,6 +36,9 @@ struct Target {
   DType precision = DType::F32;
 
   Isa isa = Isa::Avx2;
+  /// The executable has alternatives for these. Only `compile` looks at them.
+  std::vector<Isa> otherIsas;
+  bool isNative = false; ///< Whether instructions are scheduled for this machine's processor.
   int vectorBytes = 32;
   int vectorRegisters = 16;
   int64_t l2Bytes = int64_t{512} << 10; ///< For each core.

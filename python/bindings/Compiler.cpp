@@ -49,17 +49,15 @@ DType choosePrecision(std::string_view option, const std::string &name) {
 }
 
 void constructTarget(Target *self, const std::string &device, const std::string &precision,
-                     const std::optional<std::string> &isa,
+                     const std::optional<std::string> &cpu,
                      const std::optional<std::string> &arch) {
   bool isGpu = choose<bool>("target", device, {{"cpu", false}, {"cuda", true}});
-  if (isGpu ? isa : arch)
-    throw Error("{} does not go with the target '{}'", isGpu ? "isa" : "arch", device);
-  Target target = Target::host();
+  if (!isGpu && arch)
+    throw Error("arch does not go with the target '{}'", device);
+  Target target = Target::cpu(cpu.value_or(isGpu ? "x86-64-v3" : "native"));
   if (isGpu)
-    target =
-        Target::cuda(choose<int>("arch", arch.value_or("sm_80"), {{"sm_80", 80}, {"sm_90", 90}}));
-  if (isa)
-    target = Target::cpu(choose<Isa>("isa", *isa, {{"avx2", Isa::Avx2}, {"avx512", Isa::Avx512}}));
+    target = Target::cuda(
+        choose<int>("arch", arch.value_or("sm_80"), {{"sm_80", 80}, {"sm_90", 90}}), target);
   target.precision = choosePrecision("precision", precision);
   new (self) Target(target);
 }
@@ -196,7 +194,7 @@ void bindCompiler(nb::module_ &module) {
   bindRunner(module);
 
   nb::class_<Target>(module, "Target", "What a program is compiled for.")
-      .def("__init__", constructTarget, "device"_a, "precision"_a, "isa"_a.none(), "arch"_a.none());
+      .def("__init__", constructTarget, "device"_a, "precision"_a, "cpu"_a.none(), "arch"_a.none());
   nb::class_<LoadOptions>(module, "LoadOptions", "Changes to a program's signature.")
       .def("__init__", constructOptions, "dims"_a, "shapes"_a, "constants"_a, "outputs"_a,
            "io_precision"_a.none());

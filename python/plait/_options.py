@@ -1,6 +1,7 @@
 """How programs are compiled and run."""
 
 import os
+from collections.abc import Sequence
 from typing import Literal, TypedDict
 
 from plait import _core
@@ -15,7 +16,7 @@ class CodeOptions(TypedDict, total=False):
     Attributes:
         target: The device, by default the CPU.
         precision: What the operands of f32 matmuls and convolutions are rounded to.
-        isa: The CPU's instruction set, by default this machine's.
+        cpu: "x86-64-v3", "x86-64-v4", "aarch64" or a list of them, by default "native".
         arch: The oldest GPU to run on, by default sm_80.
         threads: CPU threads, by default all that the process may use.
         cache: False neither uses nor fills the cache of compiled code on disk.
@@ -24,7 +25,7 @@ class CodeOptions(TypedDict, total=False):
 
     target: Literal["cpu", "cuda"]
     precision: Precision
-    isa: Literal["avx2", "avx512"] | None
+    cpu: str | Sequence[str] | None
     arch: Literal["sm_80", "sm_90"] | None
     threads: int | None
     cache: bool
@@ -38,13 +39,14 @@ class Compiler:
         self,
         target: str = "cpu",
         precision: str = "f32",
-        isa: str | None = None,
+        cpu: str | Sequence[str] | None = None,
         arch: str | None = None,
         threads: int | None = None,
         cache: bool = True,
         dump_ir: FilePath | None = None,
     ) -> None:
-        self._target = _core.Target(target, precision, isa, arch)
+        names = cpu if cpu is None or isinstance(cpu, str) else ",".join(cpu)
+        self._target = _core.Target(target, precision, names, arch)
         self._threads, self._cache, self._dump_ir = threads, cache, dump_ir
 
     def compile(self, program: _core.Program) -> _core.Runner:

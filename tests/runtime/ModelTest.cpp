@@ -87,7 +87,7 @@ TEST(Model, LoadsAvx512CodeOnlyWhereItCanRun) {
   Executable executable = gatherExecutable();
   executable.isa = Isa::Avx512;
   EXPECT_THAT(errorOf([&] { Model model(executable); }),
-              HasSubstr(hostIsa() == Isa::Avx512 ? "no error" : "--isa avx2"));
+              HasSubstr(hostIsa() == Isa::Avx512 ? "no error" : "lacks avx512f"));
 }
 
 TEST(Context, AllocatesNothingOnceWarm) {

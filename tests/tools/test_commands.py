@@ -50,9 +50,11 @@ def test_compiled_file_runs_at_any_size_without_its_source(compiler):
 
 
 def test_compile_writes_beside_the_model_and_reports_what_inspect_does(plait):
-    report = plait.succeed("compile", plait.write_model(SCALE), "--dim", "n=2", "--isa", "avx2")
+    report = plait.succeed(
+        "compile", plait.write_model(SCALE), "--dim", "n=2", "--cpu", "x86-64-v3"
+    )
     assert plait.succeed("inspect", plait.folder / "model.plait") == report
-    for line in ["input +x: f32.2, 3.", "target +cpu, avx2", "kernels +1 ", "an arena of"]:
+    for line in ["input +x: f32.2, 3.", "target +cpu, x86-64-v3", "kernels +1 ", "an arena of"]:
         assert re.search(line, report)
 
 

@@ -1,5 +1,7 @@
 #include "tools/cli/Arguments.h"
 
+#include "support/Error.h"
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <fmt/format.h>
@@ -111,6 +113,19 @@ CLI::Option *addChoice(CLI::App &app, const std::string &name, const std::string
   return app.add_option_function<std::string>(name, choose, help)->option_text(form);
 }
 
+void addCpuOption(CLI::App &app, Arguments &arguments) {
+  auto parse = [&](const std::string &names) {
+    try {
+      arguments.cpu = Target::cpu(names);
+    } catch (const Error &error) {
+      throw CLI::ValidationError("--cpu", error.what());
+    }
+  };
+  app.add_option_function<std::string>(
+         "--cpu", parse, "x86-64-v3, x86-64-v4, aarch64, or several of them (default: native)")
+      ->option_text("NAME,...");
+}
+
 void addCompileOptions(CLI::App &app, Arguments &arguments) {
   const std::map<std::string, DType> precisions{
       {"f32", DType::F32}, {"f16", DType::F16}, {"bf16", DType::BF16}};
@@ -131,8 +146,7 @@ void addCompileOptions(CLI::App &app, Arguments &arguments) {
                     {{"cpu", Device::Cpu}, {"cuda", Device::Cuda}});
   addChoice(app, "--precision", "The operands of matmul and convolution (default: f32)",
             arguments.precision, precisions);
-  addChoice<Isa>(app, "--isa", "The CPU's instruction set (default: this machine's)", arguments.isa,
-                 {{"avx2", Isa::Avx2}, {"avx512", Isa::Avx512}});
+  addCpuOption(app, arguments);
   addChoice<int>(app, "--arch", "The oldest GPU to run on (default: sm_80)",
                  arguments.computeCapability, {{"sm_80", 80}, {"sm_90", 90}});
   app.add_option("--dump-ir", arguments.dumpDirectory, "Write the IR after each pass, and the code")
@@ -199,8 +213,6 @@ void finish(const CLI::App &app, Arguments &arguments) {
   for (const CLI::Option *option : app.get_subcommands().front()->parse_order())
     if (option->get_group() == kCompileGroup || option->get_group() == kCodeGroup)
       arguments.compileOption = option->get_name();
-  if (arguments.isa && arguments.device != Device::Cpu)
-    throw CLI::ValidationError("--isa needs --target cpu");
   if (arguments.computeCapability && arguments.device != Device::Cuda)
     throw CLI::ValidationError("--arch needs --target cuda");
 }

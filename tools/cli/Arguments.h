@@ -33,7 +33,7 @@ struct Arguments {
   std::optional<DType> ioPrecision;
   Device device = Device::Cpu;
   DType precision = DType::F32;
-  std::optional<Isa> isa;
+  std::optional<Target> cpu;
   std::optional<int> computeCapability;
   std::filesystem::path dumpDirectory;
   bool noCache = false;

@@ -48,8 +48,10 @@ LoadOptions loadOptionsFor(const Arguments &arguments) {
 
 Target targetFor(const Arguments &arguments) {
   Target target = arguments.device == Device::Cuda
-                      ? Target::cuda(arguments.computeCapability.value_or(80))
-                      : Target::cpu(arguments.isa.value_or(hostIsa()));
+                      ? Target::cuda(arguments.computeCapability.value_or(80),
+                                     arguments.cpu.value_or(Target::cpu(Isa::Avx2)))
+                  : arguments.cpu ? *arguments.cpu
+                                  : Target::host();
   target.precision = arguments.precision;
   return target;
 }

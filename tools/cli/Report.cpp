@@ -1,7 +1,6 @@
 #include "tools/cli/Report.h"
 
 #include "ir/reference/Elements.h"
-#include "runtime/Model.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,14 +18,9 @@ std::string describeBytes(int64_t bytes) {
 }
 
 std::string describeArena(const Executable &executable) {
-  if (!executable.symbols.empty())
+  if (executable.arenaBytes < 0)
     return fmt::format("an arena that depends on {}", fmt::join(executable.symbols, ", "));
-  if (executable.isa > hostIsa())
-    return "an arena that this processor cannot plan";
-  HostCode code(executable);
-  std::vector<int64_t> plan;
-  planSizes(executable, code.function<abi::PlanFunction>(abi::kPlanName), {}, plan);
-  return fmt::format("an arena of {}", describeBytes(plan[abi::ArenaBytes]));
+  return fmt::format("an arena of {}", describeBytes(executable.arenaBytes));
 }
 
 std::string describeTarget(const Executable &executable) {

@@ -246,7 +246,7 @@ def release_memory() -> None:
 class Target:
     """What a program is compiled for."""
 
-    def __init__(self, device: str, precision: str, isa: str | None, arch: str | None) -> None: ...
+    def __init__(self, device: str, precision: str, cpu: str | None, arch: str | None) -> None: ...
 
 class LoadOptions:
     """Changes to a program's signature."""
