@@ -22,6 +22,12 @@ struct Launch {
   Expr units = 0;        ///< Units of work on a CPU, and blocks on a GPU.
   Expr threads = 1;      ///< The most that are worth using on a CPU, and those of a block on a GPU.
   Expr scratchBytes = 0; ///< For each thread of a CPU, and dynamic shared memory on a GPU.
+  std::string schedule;  ///< What the emitter chose, in words.
+
+  /// Adds a clause to `schedule`.
+  template <typename... Args> void describe(fmt::format_string<Args...> text, Args &&...args) {
+    schedule += (schedule.empty() ? "" : "; ") + fmt::format(text, std::forward<Args>(args)...);
+  }
 };
 
 struct KernelCode {

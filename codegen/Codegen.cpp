@@ -9,6 +9,7 @@
 #include "ir/Control.h"
 #include "ir/KernelPlan.h"
 #include "ir/Literals.h"
+#include "ir/Remarks.h"
 #include "ir/Ties.h"
 #include "support/Error.h"
 
@@ -49,8 +50,19 @@ KernelTable findDistinctKernels(ArrayRef<KernelOp> kernels, ArrayRef<std::string
       table.kernels.push_back({nameOf(kernel, *same), kernel, symbols});
     }
     table.numbers[kernel] = *same;
+    table.sites.try_emplace(kernel, table.sites.size());
   }
   return table;
+}
+
+void noteSchedules(const KernelTable &table) {
+  for (auto [op, number] : table.numbers) {
+    mlir::Builder builder(op);
+    const auto &[units, threads, scratchBytes, schedule] = table.launches[number];
+    op->setAttr(kCodeAttr, builder.getStringAttr(table.kernels[number].name));
+    op->setAttr(kScheduleAttr, builder.getStringAttr(schedule));
+    op->setAttr(kLaunchAttr, builder.getAttr<ShapeAttr>(Shape{units, threads, scratchBytes}));
+  }
 }
 
 KernelBackend backendOf(const Target &target) {
@@ -107,6 +119,7 @@ Executable emitExecutable(mlir::func::FuncOp function, const Parameters &paramet
     executable.kernels.push_back(kernel.name);
   KernelCode code = (backend ? backend : backendOf(target))(table.kernels, target, observer);
   table.launches = std::move(code.launches);
+  noteSchedules(table);
   executable.deviceCode = std::move(code.deviceCode);
 
   code.objects.push_back(emitHostCode(function, table, weights, target, executable, observer));

@@ -88,7 +88,8 @@ void Frame::launch(KernelOp kernel) {
 
   size_t number = program.table.numbers.at(kernel);
   const Launch &launch = program.table.launches[number];
-  llvm::Value *arguments = onStack(words).pointer;
+  words.insert(words.begin(), code.constant(DType::I64, program.table.sites.at(kernel)));
+  llvm::Value *arguments = code.address(onStack(words), 1);
   llvm::Value *units = code.index(launch.units).ir(), *threads = code.index(launch.threads).ir();
   llvm::IRBuilder<> &builder = code.builder();
   if (executable.device == Device::Cpu) {
@@ -97,7 +98,7 @@ void Frame::launch(KernelOp kernel) {
     callRuntime(offsetof(abi::Call, parallel), {callee.getCallee(), arguments, units, threads});
   } else {
     callRuntime(offsetof(abi::Call, launch),
-                {builder.getInt64(number), arguments, builder.getInt64(words.size()), units,
+                {builder.getInt64(number), arguments, builder.getInt64(words.size() - 1), units,
                  threads, code.index(launch.scratchBytes).ir()});
   }
 }

@@ -12,6 +12,7 @@ struct KernelTable {
   std::vector<Kernel> kernels;
   std::vector<Launch> launches;
   llvm::DenseMap<Operation *, size_t> numbers; ///< Of each `plait.kernel` in `kernels`.
+  llvm::DenseMap<Operation *, size_t> sites;   ///< Of each `plait.kernel`. See `abi::siteOf`.
 };
 
 /// The position of each constant and parameter in `abi::Call::weights`.

@@ -5,6 +5,7 @@
 // Both go in program order, so a contraction claims the ops after it before they could join a later
 // one as its prologue.
 #include "ir/KernelPlan.h"
+#include "ir/Remarks.h"
 #include "passes/DeadCode.h"
 #include "passes/FusionGraph.h"
 #include "passes/Partition.h"
@@ -19,11 +20,14 @@ namespace {
 /// Bounds on a kernel, which keep compile time linear and registers sufficient.
 constexpr size_t kMostNodes = 96, kMostOutputs = 8, kMostInputs = 128;
 
+constexpr Refusal kLoneSplit{
+    "a split between them fused with neither, so its pieces are read in place"};
+
 class Fuser {
 public:
   Fuser(mlir::func::FuncOp function, const Target &target)
       : function(function), target(target), graph(function), partition(graph.nodes),
-        repeatedWork(graph.nodes.size()) {}
+        repeatedWork(graph.nodes.size()), refusedProducers(graph.nodes.size()) {}
 
   void run() {
     std::vector<std::optional<int>> dominators = findPostDominators(graph.nodes);
@@ -33,7 +37,8 @@ public:
     dissolveLoneSplits();
     for (int node : allNodes())
       for (int producer : partition.producersOf(node))
-        tryToMerge({producer, node});
+        if (std::optional<Refusal> refusal = tryToMerge({producer, node}))
+          refusedProducers[node].emplace_back(graph.ops[producer], *refusal);
     for (const auto &[tensor, readers] : graph.readers)
       mergeSiblings(tensor, readers);
     outline();
@@ -94,25 +99,41 @@ private:
     return llvm::count_if(members, [&](int node) { return isHero(graph.ops[node]); });
   }
 
-  void tryToMerge(ArrayRef<int> nodes) {
+  std::optional<Refusal> tryToMerge(ArrayRef<int> nodes) {
     llvm::SmallSetVector<int, 8> parts;
     std::vector<int> members;
     for (int node : nodes)
       if (parts.insert(partition.groupOf(node)))
         llvm::append_range(members, partition.membersOf(parts.back()));
-    if (parts.size() < 2 || members.size() > kMostNodes || countHeroes(members) > 1 ||
-        llvm::any_of(members, [&](int node) { return graph.isDissolved(node) || isControl(node); }))
-      return;
-    partition.merge(parts.getArrayRef(), [&] {
-      std::optional<double> repeated = assess(parts.getArrayRef(), members);
-      if (repeated)
-        repeatedWork[parts.front()] = *repeated;
-      return repeated.has_value();
+    if (parts.size() < 2)
+      return std::nullopt;
+    if (std::optional<Refusal> refusal = screen(members))
+      return refusal;
+    return partition.merge(parts.getArrayRef(), [&]() -> std::optional<Refusal> {
+      std::variant<double, Refusal> outcome = assess(parts.getArrayRef(), members);
+      if (const auto *refusal = std::get_if<Refusal>(&outcome))
+        return *refusal;
+      repeatedWork[parts.front()] = std::get<double>(outcome);
+      return std::nullopt;
     });
   }
 
+  /// The refusals that need no plan.
+  std::optional<Refusal> screen(ArrayRef<int> members) const {
+    if (llvm::any_of(members, [&](int node) { return isControl(node); }))
+      return Refusal{kControlReason};
+    if (llvm::any_of(members, [&](int node) { return graph.isDissolved(node); }))
+      return kLoneSplit;
+    if (countHeroes(members) > 1)
+      return Refusal{
+          "each has a contraction, scan, scatter or sort, and a kernel has room for one"};
+    if (members.size() > kMostNodes)
+      return Refusal{"the kernel would have too many ops"};
+    return std::nullopt;
+  }
+
   /// The work that a merged group would repeat, if it can be a kernel and that pays.
-  std::optional<double> assess(ArrayRef<int> parts, ArrayRef<int> members) const {
+  std::variant<double, Refusal> assess(ArrayRef<int> parts, ArrayRef<int> members) const {
     // In operations on one element: a trip through memory, and a launch.
     constexpr double kTrip = 4;
     double allowance = target.device == Device::Cuda ? 1 << 20 : 1 << 12;
@@ -127,7 +148,7 @@ private:
       };
       const std::vector<int> &consumers = graph.nodes[node].consumers;
       if (isa<MaterializeOp>(graph.ops[node]) && llvm::any_of(consumers, isInside))
-        return std::nullopt;
+        return Refusal{"an earlier step asked for the value to lie in memory"};
       if (llvm::any_of(consumers, isBrought))
         allowance += kTrip * static_cast<double>(
                                  typeOf(graph.ops[node]->getResult(0)).getCount().estimate());
@@ -135,36 +156,56 @@ private:
 
     FusionGraph::Group group = graph.describe(members);
     if (group.outputs.size() > kMostOutputs || group.inputs.size() > kMostInputs)
-      return std::nullopt;
+      return Refusal{"the kernel would have too many operands or results"};
     auto outcome = planKernel(group.ops, group.outputs, target);
-    const auto *plan = std::get_if<KernelPlan>(&outcome);
-    if (!plan || plan->repeatedWork > allowance)
-      return std::nullopt;
-    return plan->repeatedWork;
+    if (const auto *refusal = std::get_if<Refusal>(&outcome))
+      return *refusal;
+    double repeated = std::get<KernelPlan>(outcome).repeatedWork;
+    if (repeated > allowance)
+      return Refusal{
+          "repeated work or scattered stores would cost more than the trip through memory"};
+    return repeated;
   }
 
   void outline() {
-    std::vector<FusionGraph::Group> groups;
+    std::vector<std::pair<int, FusionGraph::Group>> groups;
     for (int group : partition.schedule()) {
       FusionGraph::Group described = graph.describe(partition.membersOf(group));
       if (partition.membersOf(group).size() > 1 || isControl(group))
-        groups.push_back(std::move(described));
+        groups.emplace_back(group, std::move(described));
       else // The pieces of a lone split may differ in size, and then have no loops in common.
         for (Value piece : described.outputs)
-          groups.push_back({described.ops, described.inputs, {piece}});
+          groups.push_back({group, {described.ops, described.inputs, {piece}}});
     }
 
     Operation *terminator = function.front().getTerminator();
     mlir::IRMapping stored;
-    for (const FusionGraph::Group &group : groups) {
-      if (Operation *last = group.ops.back(); last->hasTrait<Control>())
+    for (const auto &[number, group] : groups) {
+      if (Operation *last = group.ops.back(); last->hasTrait<Control>()) {
         mlir::OpBuilder(terminator).clone(*last, stored);
-      else if (!group.outputs.empty())
-        stored.map(group.outputs, createKernel(group, stored, terminator).getResults());
+      } else if (!group.outputs.empty()) {
+        KernelOp kernel = createKernel(group, stored, terminator);
+        noteBoundaries(kernel, number, group.inputs);
+        stored.map(group.outputs, kernel.getResults());
+      }
     }
     for (mlir::OpOperand &use : terminator->getOpOperands())
       use.set(stored.lookup(use.get()));
     eraseDeadOps(function);
+  }
+
+  /// The second step has tried every edge, except those that now pass through a dissolved split.
+  void noteBoundaries(KernelOp kernel, int group, ArrayRef<Value> inputs) const {
+    llvm::SmallDenseMap<Operation *, Refusal> refusals;
+    for (int node : partition.membersOf(group))
+      refusals.insert_range(refusedProducers[node]);
+    SmallVector<llvm::StringRef> reasons;
+    for (auto [input, operand] : llvm::zip(inputs, kernel.getInputs())) {
+      bool isComputed = operand != input;
+      reasons.push_back(isComputed ? refusals.lookup_or(input.getDefiningOp(), kLoneSplit).reason
+                                   : "");
+    }
+    kernel->setAttr(kBoundariesAttr, mlir::Builder(kernel).getStrArrayAttr(reasons));
   }
 
   static KernelOp createKernel(const FusionGraph::Group &group, const mlir::IRMapping &stored,
@@ -191,7 +232,8 @@ private:
   const Target &target;
   FusionGraph graph;
   Partition partition;
-  std::vector<double> repeatedWork; // By group.
+  std::vector<double> repeatedWork;                                              // By group.
+  std::vector<SmallVector<std::pair<Operation *, Refusal>, 1>> refusedProducers; // By node.
 };
 
 } // namespace

@@ -18,9 +18,8 @@ Partition::Partition(std::span<const FlowNode> nodes) : nodes(nodes), producers(
 }
 
 /// The other groups, within the parts' range of ranks, that follow from the parts or lead to them.
-/// Nothing, if a path comes back to the parts, or if the search is too long to be worth it.
-std::optional<std::vector<int>> Partition::findBetween(llvm::ArrayRef<int> parts,
-                                                       bool isForward) const {
+std::variant<std::vector<int>, Refusal> Partition::findBetween(llvm::ArrayRef<int> parts,
+                                                               bool isForward) const {
   int budget = 4096;
   auto [first, last] =
       std::ranges::minmax(llvm::map_to_vector(parts, [&](int part) { return ranks[part]; }));
@@ -29,8 +28,10 @@ std::optional<std::vector<int>> Partition::findBetween(llvm::ArrayRef<int> parts
     for (int node : members[found[next]])
       for (int neighbour : isForward ? nodes[node].consumers : producers[node]) {
         int group = groups[neighbour];
-        if (--budget < 0 || (next >= parts.size() && llvm::is_contained(parts, group)))
-          return std::nullopt;
+        if (--budget < 0)
+          return Refusal{"too many ops lie between them to rule out a cycle"};
+        if (next >= parts.size() && llvm::is_contained(parts, group))
+          return Refusal{"another kernel has to run between them"};
         if (ranks[group] > first && ranks[group] < last)
           found.insert(group);
       }
@@ -39,27 +40,34 @@ std::optional<std::vector<int>> Partition::findBetween(llvm::ArrayRef<int> parts
   return others;
 }
 
-bool Partition::merge(llvm::ArrayRef<int> parts, llvm::function_ref<bool()> isWanted) {
-  auto after = findBetween(parts, true), before = after ? findBetween(parts, false) : std::nullopt;
-  if (!before || !isWanted())
-    return false;
+std::optional<Refusal> Partition::merge(llvm::ArrayRef<int> parts,
+                                        llvm::function_ref<std::optional<Refusal>()> object) {
+  std::vector<int> before, after;
+  for (bool isForward : {true, false}) {
+    auto found = findBetween(parts, isForward);
+    if (const auto *refusal = std::get_if<Refusal>(&found))
+      return *refusal;
+    (isForward ? after : before) = std::get<std::vector<int>>(std::move(found));
+  }
+  if (std::optional<Refusal> refusal = object())
+    return refusal;
 
   std::vector<int> pool;
-  for (int group : llvm::concat<const int>(*before, parts, *after))
+  for (int group : llvm::concat<const int>(before, parts, after))
     pool.push_back(ranks[group]);
   llvm::sort(pool);
-  for (auto [group, rank] : llvm::zip(*before, pool))
+  for (auto [group, rank] : llvm::zip(before, pool))
     ranks[group] = rank;
-  for (auto [group, rank] : llvm::zip(llvm::reverse(*after), llvm::reverse(pool)))
+  for (auto [group, rank] : llvm::zip(llvm::reverse(after), llvm::reverse(pool)))
     ranks[group] = rank;
-  ranks[parts.front()] = pool[pool.size() - after->size() - 1];
+  ranks[parts.front()] = pool[pool.size() - after.size() - 1];
 
   for (int part : parts.drop_front())
     for (int node : std::exchange(members[part], {})) {
       groups[node] = parts.front();
       members[parts.front()].push_back(node);
     }
-  return true;
+  return std::nullopt;
 }
 
 std::vector<int> Partition::schedule() const {

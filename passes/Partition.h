@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/KernelPlan.h"
 #include "passes/PostDominators.h"
 
 #include "llvm/ADT/ArrayRef.h"
@@ -17,14 +18,16 @@ public:
   const std::vector<int> &membersOf(int group) const { return members[group]; }
   const std::vector<int> &producersOf(int node) const { return producers[node]; }
 
-  /// Merges distinct groups into the first, unless that would make a cycle or `isWanted` says no.
-  bool merge(llvm::ArrayRef<int> parts, llvm::function_ref<bool()> isWanted);
+  /// Merges distinct groups into the first, unless that would make a cycle or `object` refuses.
+  std::optional<Refusal> merge(llvm::ArrayRef<int> parts,
+                               llvm::function_ref<std::optional<Refusal>()> object);
 
   /// The groups, each after those that it reads from.
   std::vector<int> schedule() const;
 
 private:
-  std::optional<std::vector<int>> findBetween(llvm::ArrayRef<int> parts, bool isForward) const;
+  std::variant<std::vector<int>, Refusal> findBetween(llvm::ArrayRef<int> parts,
+                                                      bool isForward) const;
 
   std::span<const FlowNode> nodes;
   std::vector<std::vector<int>> producers, members;

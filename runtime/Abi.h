@@ -47,6 +47,10 @@ struct Call {
 
 inline constexpr int64_t kStopped = -1;
 
+/// For profilers: which call of a kernel passed these arguments to `parallel` or `launch`. Calls
+/// are numbered as they are written in the program, each function before its callers.
+inline int64_t siteOf(const void *arguments) { return static_cast<const int64_t *>(arguments)[-1]; }
+
 /// The words that `plait_plan` writes. The sizes of each output's axes follow them.
 enum PlanWord : uint8_t { ArenaBytes, ScratchBytes, FirstOutputSize };
 

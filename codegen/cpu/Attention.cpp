@@ -20,6 +20,8 @@ public:
         stride(keyPanels * tile.columns()) {}
 
   void emit() {
+    kernel.launch.describe("attention in register tiles of {} queries x {}; keys and values staged",
+                           tile.rows, tile.columns());
     Expr heads = product(extentsOf(batch)), width = tile.columns();
     kernel.setCycles(floorDiv(heads * tiles.rows * keys * (depth + valuePanels * width + 32),
                               int64_t{2} * tile.lanes));

@@ -8,7 +8,6 @@ namespace plait {
 
 class CpuKernel {
   llvm::Function *function;
-  Launch launch;
 
 public:
   CpuKernel(llvm::Module &module, const Kernel &kernel, const Target &target);
@@ -37,6 +36,7 @@ public:
   const KernelPlan plan;
   Code code;
   Evaluator evaluator;
+  Launch launch; ///< Each emitter describes its schedule here.
 
 private:
   Val argument(unsigned number) { return {code.builder(), function->getArg(number), DType::I64}; }

@@ -35,6 +35,7 @@ public:
   }
 
   void emit() {
+    describe();
     Expr matrices = product(extentsOf(batch));
     // Reading the right operand costs as much as a few rows do.
     kernel.setCycles(
@@ -64,6 +65,16 @@ private:
   struct Block {
     Expr firstTile, endTile, firstPanel, endPanel;
   };
+
+  void describe() const {
+    kernel.launch.describe("matmul in register tiles of {} x {}, {} to a block", tile.rows,
+                           tile.columns(), tilesInBlock);
+    kernel.launch.describe("depth in {} x {}", slabs, min(slabDepth(), depth));
+    kernel.launch.describe("left operand {}, right operand {}", lhsPlace ? "in place" : "staged",
+                           !rhsPlace    ? "staged"
+                           : streamsRhs ? "packed and prefetched"
+                                        : "packed");
+  }
 
   int64_t tileSize() const { return int64_t{tile.rows} * tile.columns(); }
   Expr slabDepth() const { return runLength * runsInSlab; }

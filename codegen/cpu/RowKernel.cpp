@@ -31,6 +31,7 @@ public:
   }
 
   void emit() {
+    describe();
     Expr points = product(extentsOf(plan.point));
     kernel.setCycles(floorDiv(points * static_cast<int64_t>(workPerPoint()), kernel.nativeLanes()));
 
@@ -69,6 +70,15 @@ private:
   static constexpr int64_t kLongestKeptRow = 1 << 16;
 
   Expr rowLength() const { return product(extentsOf(inner)); }
+
+  void describe() const {
+    if (inner.empty())
+      kernel.launch.describe("map, {} lanes along an axis of {}{}", lanes, extentOf(laneLoop),
+                             crossLoop == 0 ? "" : ", transposed in registers");
+    else
+      kernel.launch.describe("rows of {}, {} lanes {}", rowLength(), lanes,
+                             isAlongRow ? "along each" : "across them");
+  }
 
   double workPerPoint() const {
     double points = static_cast<double>(product(extentsOf(plan.point)).estimate());

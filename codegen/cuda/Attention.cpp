@@ -48,6 +48,8 @@ public:
     Span columns{0, tileFor(extentOf(value.row))};
     Shape grid{product(extentsOf(batch)), ceilDiv(extentOf(query.row), queries.size)};
     kernel.setGrid(product(grid), queries.size / kSide * kWarp);
+    kernel.launch.describe("attention on tensor cores in tiles of {} queries x {} keys",
+                           queries.size, keys.size);
 
     Index tile = kernel.split(kernel.block, grid);
     Index place = kernel.split(kernel.thread, {queries.size / kSide, kWarp});

@@ -40,7 +40,7 @@ KernelBackend createKernelBackend(InstructionsFactory createInstructions) {
       std::unique_ptr<Instructions> gpu = createInstructions(kernels[number], target);
       GpuKernel kernel(*gpu, kernels[number], target);
       emitKernel(kernel);
-      result.launches[number] = kernel.launch();
+      result.launches[number] = kernel.launch;
       result.deviceCode[number] = gpu->finish(kernel.threads(), observer);
     });
     return result;

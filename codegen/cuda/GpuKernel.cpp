@@ -12,8 +12,8 @@ GpuKernel::GpuKernel(Instructions &gpu, const Kernel &kernel, const Target &targ
           kGpuTensorAlignment) {}
 
 void GpuKernel::setGrid(const Expr &blocks, int threads) {
-  blockCount = blocks;
-  blockSize = threads;
+  launch.units = blocks;
+  launch.threads = blockSize = threads;
   block = code.name(gpu.blockId(), blocks);
   thread = code.name(gpu.threadId(), threads);
 }
@@ -35,6 +35,7 @@ Buffer GpuKernel::shared(DType dtype, int64_t count) {
   llvm::Value *start = code.address({gpu.sharedMemory(), DType::U8}, usedShared);
   usedShared += static_cast<int64_t>(llvm::alignTo(count * bytesOf(dtype), kVectorBytes));
   mostShared = std::max(mostShared, usedShared);
+  launch.scratchBytes = mostShared;
   assert(mostShared <= kMostSharedBytes);
   return {start, dtype, kVectorBytes};
 }

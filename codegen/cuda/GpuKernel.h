@@ -20,7 +20,6 @@ public:
   /// Gives `block` and `thread` their values. `threads` is a power of two, and at least a warp.
   void setGrid(const Expr &blocks, int threads);
   int threads() const { return blockSize; }
-  Launch launch() const { return {blockCount, blockSize, mostShared}; }
 
   /// A variable for each coordinate of `position` in a box of these extents.
   Index split(const Expr &position, ArrayRef<Expr> extents);
@@ -43,11 +42,11 @@ public:
   const KernelPlan plan;
   Evaluator evaluator;
   Expr block, thread;
+  Launch launch{.threads = kWarp}; ///< Each emitter describes its schedule here.
 
 private:
   Val shuffle(Val value, int mask);
 
-  Expr blockCount = 0;
   int blockSize = kWarp;
   int64_t usedShared = 0, mostShared = 0;
 };

@@ -106,6 +106,11 @@ void emitMatmul(GpuKernel &kernel, MatmulOp op) {
   Shape grid{product(extentsOf(batch)), ceilDiv(extentOf(lhs.row), tiling.rows),
              ceilDiv(extentOf(rhs.row), tiling.columns)};
   kernel.setGrid(product(grid), tiling.warps() * kWarp);
+  kernel.launch.describe("matmul {} in block tiles of {} x {} x {}",
+                         isHalf(dtypeOf(op.getLhs())) ? "on tensor cores" : "with FMAs",
+                         tiling.rows, tiling.columns, tiling.depth);
+  kernel.launch.describe("warp tiles of {} x {} x {}", tiling.warpRows, tiling.warpColumns,
+                         tiling.depth / tiling.parts);
 
   Index tile = kernel.split(kernel.block, grid);
   defineFlat(code, batch, tile[0]);

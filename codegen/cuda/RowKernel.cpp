@@ -43,6 +43,7 @@ public:
     int fewestRows = isAlongRow ? 1 : kCacheLine / kVectorBytes;
     rowsInBlock = std::max(kSmallestBlock / team, fewestRows);
     kernel.setGrid(ceilDiv(rows, rowsInBlock), rowsInBlock * team);
+    describe();
     Index place = kernel.split(kernel.thread,
                                isAlongRow ? Shape{rowsInBlock, team} : Shape{team, rowsInBlock});
     rowInBlock = place[isAlongRow ? 0 : 1];
@@ -69,6 +70,15 @@ private:
 
   /// Enough threads to hide some latency on every multiprocessor.
   int64_t enoughThreads() const { return int64_t{kernel.target.multiprocessors} * 256; }
+
+  void describe() const {
+    if (inner.empty())
+      kernel.launch.describe("map in vectors of {}", lanes);
+    else
+      kernel.launch.describe("rows of {}, in vectors of {} {}; teams of {}",
+                             product(extentsOf(inner)), lanes,
+                             isAlongRow ? "along each" : "across them", team);
+  }
 
   int chooseLanes() const {
     constexpr int kMostLanes = 8;

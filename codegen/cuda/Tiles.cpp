@@ -136,6 +136,8 @@ void streamTiles(GpuKernel &kernel, const Expr &step, const TileLoader &first,
   int64_t stages = std::clamp<int64_t>(steps.constant().value_or(fitting), 1, fitting);
   // A stage is refilled one step after its use, if ever.
   int64_t ahead = provablyAtMost(steps, stages) ? stages : stages - 1;
+  auto how = [](const TileLoader &loader) { return loader.isAsync() ? "copied" : "computed"; };
+  kernel.launch.describe("{}-stage pipeline of {} and {} tiles", stages, how(first), how(second));
   const TileLoader *loaders[] = {&first, &second};
   auto buffers = llvm::map_to_vector(loaders, [&](const TileLoader *loader) {
     return kernel.shared(loader->dtype(), stages * loader->size());

@@ -88,7 +88,7 @@ TEST(Partition, NoSequenceOfMergesMakesACycle) {
       std::vector<int> parts = partition.schedule();
       random.shuffle(parts);
       parts.resize(std::min<size_t>(parts.size(), random.between(2, 3)));
-      merges += parts.size() > 1 && partition.merge(parts, [] { return true; });
+      merges += parts.size() > 1 && !partition.merge(parts, [] { return std::nullopt; });
 
       std::vector<int> order = partition.schedule();
       auto rank = [&](int node) { return std::ranges::find(order, partition.groupOf(node)); };
