@@ -3,17 +3,19 @@
 
 #include "runtime/Abi.h"
 #include "runtime/Executable.h"
+#include "runtime/TensorView.h"
 
 #include <functional>
 
 namespace plait {
 
-/// One call of a model, already checked and planned. Its tensors are in host memory.
+/// One call of a model, already checked and planned. Its tensors on the host are dense and aligned.
 struct Job {
   abi::MainFunction main;
   std::span<const int64_t> sizes;
-  std::span<const Tensor> inputs, outputs;
+  std::span<const TensorView> inputs, outputs;
   int64_t arenaBytes, scratchBytes;
+  void *stream; ///< The caller's, for tensors on a GPU.
 };
 
 /// How a job ended.
@@ -39,6 +41,8 @@ public:
 
   virtual ~Backend() = default;
   virtual std::unique_ptr<Queue> createQueue(int threads) const = 0;
+  /// A row-major tensor on the device, which may outlive the backend.
+  virtual SharedTensor allocate(DType dtype, std::span<const int64_t> sizes) const = 0;
 };
 
 /// The executable outlives the backend that is made for it.
@@ -46,5 +50,8 @@ using BackendFactory = std::function<std::unique_ptr<Backend>(const Executable &
 
 /// The backend for the executable's device. Throws Error if this machine has no such device.
 std::unique_ptr<Backend> createBackend(const Executable &executable);
+
+/// A row-major tensor whose elements are not initialized.
+SharedTensor allocateTensor(DType dtype, std::span<const int64_t> sizes, Device device);
 
 } // namespace plait

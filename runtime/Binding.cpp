@@ -13,11 +13,16 @@ namespace {
 constexpr int64_t kLargestSize = int64_t{1} << 40;
 constexpr int64_t kUnbound = -1;
 
-bool fits(const Tensor &tensor, const Port &port) {
+bool fits(const TensorView &tensor, const Port &port) {
   auto fitsAxis = [](int64_t size, const Axis &axis) {
     return axis.size < 0 ? size <= kLargestSize : size == axis.size;
   };
-  return tensor.dtype() == port.dtype && std::ranges::equal(tensor.sizes(), port.axes, fitsAxis);
+  return tensor.dtype == port.dtype && std::ranges::equal(tensor.sizes, port.axes, fitsAxis);
+}
+
+void checkDevice(const Executable &executable, const Port &port, const TensorView &tensor) {
+  if (tensor.device != Device::Cpu && executable.device == Device::Cpu)
+    throw Error("'{}' is on a GPU, and the model was compiled for a CPU", port.name);
 }
 
 /// The first place where `symbol` appears.
@@ -41,8 +46,8 @@ std::string describeType(const Port &port) {
                      fmt::join(port.axes | std::views::transform(describeAxis), ", "));
 }
 
-std::string describeType(const Tensor &tensor) {
-  return fmt::format("{}[{}]", tensor.dtype(), fmt::join(tensor.sizes(), ", "));
+std::string describeType(const TensorView &tensor) {
+  return fmt::format("{}[{}]", tensor.dtype, fmt::join(tensor.sizes, ", "));
 }
 
 std::string describeNames(std::span<const Port> ports) {
@@ -65,7 +70,20 @@ std::vector<Tensor> orderInputs(const Executable &executable, const NamedTensors
   return ordered;
 }
 
+std::span<const TensorView> viewAll(std::span<const Tensor> tensors,
+                                    std::vector<TensorView> &views) {
+  views.resize(tensors.size());
+  std::ranges::transform(tensors, views.begin(), TensorView::of);
+  return views;
+}
+
 void bindSizes(const Executable &executable, std::span<const Tensor> inputs,
+               std::vector<int64_t> &sizes) {
+  std::vector<TensorView> views;
+  bindSizes(executable, viewAll(inputs, views), sizes);
+}
+
+void bindSizes(const Executable &executable, std::span<const TensorView> inputs,
                std::vector<int64_t> &sizes) {
   if (inputs.size() != executable.inputs.size())
     throw Error("the model takes {} inputs, not {}", executable.inputs.size(), inputs.size());
@@ -73,6 +91,7 @@ void bindSizes(const Executable &executable, std::span<const Tensor> inputs,
   sizes.assign(symbols.size(), kUnbound);
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Port &port = executable.inputs[i];
+    checkDevice(executable, port, inputs[i]);
     if (!fits(inputs[i], port))
       throw Error("input '{}' must be {}, not {}", port.name, describeType(port),
                   describeType(inputs[i]));
@@ -81,7 +100,7 @@ void bindSizes(const Executable &executable, std::span<const Tensor> inputs,
         continue;
       const std::string &symbol = port.axes[axis].symbol;
       int64_t &bound = sizes.at(std::ranges::find(symbols, symbol) - symbols.begin());
-      int64_t size = inputs[i].sizes()[axis];
+      int64_t size = inputs[i].sizes[axis];
       if (bound != kUnbound && bound != size)
         throw Error("the size '{}' is {} on {}, but {} on axis {} of input '{}'", symbol, bound,
                     describeBinder(executable.inputs, symbol), size, axis, port.name);
@@ -90,17 +109,34 @@ void bindSizes(const Executable &executable, std::span<const Tensor> inputs,
   }
 }
 
-void checkOverlaps(const Executable &executable, std::span<const Tensor> inputs,
-                   std::span<const Tensor> outputs, std::vector<Extent> &extents) {
+void checkOutputCount(const Executable &executable, size_t count) {
+  if (count != executable.outputs.size())
+    throw Error("the model has {} outputs, not {}", executable.outputs.size(), count);
+}
+
+void checkOutput(const Executable &executable, const Port &port, const TensorView &output,
+                 std::span<const int64_t> planned) {
+  checkDevice(executable, port, output);
+  if (output.dtype != port.dtype || !std::ranges::equal(output.sizes, planned))
+    throw Error("output '{}' must be {}, not {}", port.name,
+                describeType(TensorView{.dtype = port.dtype, .sizes = planned}),
+                describeType(output));
+  if (output.isReadOnly)
+    throw Error("output '{}' is read-only", port.name);
+  if (output.strides && output.mayOverlapItself())
+    throw Error("the strides of output '{}' make its elements share memory", port.name);
+}
+
+void checkOverlaps(const Executable &executable, std::span<const TensorView> inputs,
+                   std::span<const TensorView> outputs, std::vector<Extent> &extents) {
   extents.clear();
-  auto add = [&](const Tensor &tensor, const Port &port, bool isOutput) {
-    auto begin = reinterpret_cast<uintptr_t>(tensor.bytes().data());
-    if (tensor.count() > 0)
-      extents.push_back({begin, begin + tensor.bytes().size(), &port, isOutput});
+  auto add = [&](const TensorView &tensor, const Port &port, bool isOutput) {
+    if (auto [begin, end] = tensor.extent(); begin < end)
+      extents.push_back({begin, end, &port, isOutput});
   };
   for (size_t i = 0; i < inputs.size(); ++i)
     if (int64_t tied = executable.inputs[i].tiedOutput;
-        tied < 0 || outputs[tied].bytes().data() != inputs[i].bytes().data())
+        tied < 0 || outputs[tied].data != inputs[i].data)
       add(inputs[i], executable.inputs[i], false);
   for (size_t i = 0; i < outputs.size(); ++i)
     add(outputs[i], executable.outputs[i], true);

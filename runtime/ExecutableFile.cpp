@@ -102,7 +102,9 @@ std::string_view checkedMetadata(std::string_view in) {
   return metadata;
 }
 
-Executable parse(const MappedFile &file) {
+} // namespace
+
+Executable parseExecutable(const MappedFile &file) {
   std::string_view metadata = checkedMetadata(file.contents());
   uint64_t end = kMetadataOffset + metadata.size();
   Executable executable;
@@ -117,8 +119,6 @@ Executable parse(const MappedFile &file) {
   }
   return executable;
 }
-
-} // namespace
 
 void writeExecutable(const Executable &executable, std::ostream &out) {
   std::vector<WeightType> types;
@@ -147,7 +147,7 @@ void saveExecutable(const Executable &executable, const std::filesystem::path &p
 Executable loadExecutable(const std::filesystem::path &path) {
   MappedFile file(path);
   try {
-    return parse(file);
+    return parseExecutable(file);
   } catch (const Error &error) {
     throw Error("{}: {}", path.string(), error.what());
   }

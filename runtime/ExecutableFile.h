@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/Executable.h"
+#include "runtime/Files.h"
 
 #include <filesystem>
 #include <ostream>
@@ -14,5 +15,6 @@ void saveExecutable(const Executable &executable, const std::filesystem::path &p
 /// The weights stay in the file, which is mapped. Throws Error if the file is foreign, truncated,
 /// damaged or of another version.
 Executable loadExecutable(const std::filesystem::path &path);
+Executable parseExecutable(const MappedFile &file);
 
 } // namespace plait

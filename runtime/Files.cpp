@@ -1,8 +1,10 @@
 #include "runtime/Files.h"
 
 #include "runtime/Descriptor.h"
+#include "runtime/HostBuffer.h"
 #include "support/Error.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <fcntl.h>
@@ -60,6 +62,15 @@ MappedFile::MappedFile(const fs::path &path) {
   if (start == MAP_FAILED)
     throw systemError("map", path);
   data = {static_cast<std::byte *>(start), [size = size](std::byte *map) { munmap(map, size); }};
+}
+
+MappedFile MappedFile::copyOf(std::span<const std::byte> contents) {
+  auto buffer = std::make_shared<HostBuffer>();
+  MappedFile copy;
+  copy.data = {buffer, buffer->reserve(std::ssize(contents))};
+  copy.size = contents.size();
+  std::ranges::copy(contents, copy.data.get());
+  return copy;
 }
 
 void writeAtomically(const fs::path &path, const std::function<void(std::ostream &)> &write) {

@@ -14,6 +14,8 @@ namespace plait {
 class MappedFile {
 public:
   explicit MappedFile(const std::filesystem::path &path);
+  /// The same for a copy of a file's contents.
+  static MappedFile copyOf(std::span<const std::byte> contents);
 
   std::string_view contents() const { return {reinterpret_cast<const char *>(data.get()), size}; }
   Tensor tensorAt(size_t offset, DType dtype, std::vector<int64_t> sizes) const {
@@ -21,6 +23,8 @@ public:
   }
 
 private:
+  MappedFile() = default;
+
   std::shared_ptr<std::byte> data;
   size_t size = 0;
 };

@@ -60,25 +60,42 @@ std::vector<Tensor> Context::run(std::span<const Tensor> inputs) {
     std::span<const int64_t> planned = plannedSizes(outputs.size());
     outputs.emplace_back(port.dtype, std::vector(planned.begin(), planned.end()));
   }
-  execute(inputs, outputs);
+  execute(inputViews, viewAll(outputs, outputViews), nullptr);
   return outputs;
 }
 
 void Context::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  planFor(inputs);
-  const std::vector<Port> &ports = model->compiled.outputs;
-  if (outputs.size() != ports.size())
-    throw Error("the model has {} outputs, not {}", ports.size(), outputs.size());
-  for (size_t i = 0; i < ports.size(); ++i)
-    if (outputs[i].dtype() != ports[i].dtype ||
-        !std::ranges::equal(outputs[i].sizes(), plannedSizes(i)))
-      throw Error("output '{}' must be {}[{}], not {}", ports[i].name, ports[i].dtype,
-                  fmt::join(plannedSizes(i), ", "), describeType(outputs[i]));
-  checkOverlaps(model->compiled, inputs, outputs, extents);
-  execute(inputs, outputs);
+  run(viewAll(inputs, inputViews), viewAll(outputs, outputViews));
 }
 
-void Context::planFor(std::span<const Tensor> inputs) {
+void Context::run(std::span<const TensorView> inputs, std::span<const TensorView> outputs,
+                  void *stream) {
+  check(inputs, outputs);
+  execute(inputs, outputs, stream);
+}
+
+void Context::check(std::span<const TensorView> inputs, std::span<const TensorView> outputs) {
+  planFor(inputs);
+  const std::vector<Port> &ports = model->compiled.outputs;
+  checkOutputCount(model->compiled, outputs.size());
+  for (size_t i = 0; i < ports.size(); ++i)
+    checkOutput(model->compiled, ports[i], outputs[i], plannedSizes(i));
+  checkOverlaps(model->compiled, inputs, outputs, extents);
+}
+
+std::vector<SharedTensor> Context::createOutputs(std::span<const TensorView> inputs) {
+  planFor(inputs);
+  std::vector<SharedTensor> outputs;
+  bool staysOnGpu = isOnGpu(inputs);
+  for (const Port &port : model->compiled.outputs) {
+    std::span<const int64_t> planned = plannedSizes(outputs.size());
+    outputs.push_back(staysOnGpu ? model->backend->allocate(port.dtype, planned)
+                                 : allocateTensor(port.dtype, planned, Device::Cpu));
+  }
+  return outputs;
+}
+
+void Context::planFor(std::span<const TensorView> inputs) {
   bindSizes(model->compiled, inputs, sizes);
   planSizes(model->compiled, model->plan, sizes, plan);
 }
@@ -87,14 +104,23 @@ std::span<const int64_t> Context::plannedSizes(size_t output) const {
   return std::span(plan).subspan(outputWords[output], model->compiled.outputs[output].axes.size());
 }
 
-void Context::execute(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
-  auto [verdict, status] = queue->run(
-      {model->main, sizes, inputs, outputs, plan[abi::ArenaBytes], plan[abi::ScratchBytes]});
+void Context::execute(std::span<const TensorView> inputs, std::span<const TensorView> outputs,
+                      void *stream) {
+  Job job{model->main,
+          sizes,
+          stagedInputs.standIn(inputs),
+          stagedOutputs.standIn(outputs),
+          plan[abi::ArenaBytes],
+          plan[abi::ScratchBytes],
+          stream};
+  Staging::copy(inputs, job.inputs, Direction::ToDense);
+  auto [verdict, status] = queue->run(job);
   if (status.message)
     throw Error("{}: index {} is out of range for an axis of size {}",
                 model->compiled.messages.at(status.message - 1), status.index, status.size);
   if (verdict)
     throw refusal(model->compiled, verdict, sizes);
+  Staging::copy(outputs, job.outputs, Direction::FromDense);
 }
 
 } // namespace plait

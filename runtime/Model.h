@@ -8,6 +8,7 @@
 #include "runtime/Backend.h"
 #include "runtime/Binding.h"
 #include "runtime/HostCode.h"
+#include "runtime/Staging.h"
 #include "runtime/cpu/ThreadCount.h"
 
 namespace plait {
@@ -43,19 +44,32 @@ public:
   /// nothing, unless these inputs need more memory than all before them.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
 
+  /// The same for tensors in any layout, which for a GPU model may be on the GPU. Those are read
+  /// and written on `stream`, where null is CUDA's legacy default. It waits for the outputs.
+  void run(std::span<const TensorView> inputs, std::span<const TensorView> outputs,
+           void *stream = nullptr);
+  /// Throws what `run` would before it touches an element.
+  void check(std::span<const TensorView> inputs, std::span<const TensorView> outputs);
+  /// Outputs that fit these inputs, on the GPU if an input is. They are not initialized.
+  std::vector<SharedTensor> createOutputs(std::span<const TensorView> inputs);
+
   /// For timing a device apart from the copies to and from it. See `Backend::Queue::replay`.
   bool replay(int times) { return queue->replay(times); }
 
   /// For callers that allocate the outputs: checks the inputs, and then gives each output's sizes.
-  void planFor(std::span<const Tensor> inputs);
+  void planFor(std::span<const TensorView> inputs);
+  void planFor(std::span<const Tensor> inputs) { planFor(viewAll(inputs, inputViews)); }
   std::span<const int64_t> plannedSizes(size_t output) const;
 
 private:
-  void execute(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
+  void execute(std::span<const TensorView> inputs, std::span<const TensorView> outputs,
+               void *stream);
 
   std::shared_ptr<const Model> model;
   std::unique_ptr<Backend::Queue> queue;
   std::vector<int64_t> sizes, plan;
+  std::vector<TensorView> inputViews, outputViews;
+  Staging stagedInputs, stagedOutputs;
   std::vector<Extent> extents;
   std::vector<size_t> outputWords; ///< Where in `plan` the sizes of each output start.
 };

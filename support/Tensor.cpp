@@ -1,25 +1,18 @@
 #include "support/Tensor.h"
 
-#include "support/Error.h"
-#include "support/Target.h"
+#include "support/Memory.h"
 
+#include <cstdlib>
 #include <fmt/ranges.h>
-#include <sys/mman.h>
 
 namespace plait {
 namespace {
 
-/// Large tensors ask for huge pages, which spare them most page faults and TLB misses.
 std::shared_ptr<std::byte> allocate(size_t bytes) {
-  constexpr size_t kHugePage = size_t{2} << 20;
-  std::align_val_t alignment{bytes < kHugePage ? kCacheLine : kHugePage};
-  void *start = ::operator new(bytes, alignment, std::nothrow);
+  void *start = allocateElements(bytes);
   if (!start)
-    throw Error("there is not enough memory for {} bytes", bytes);
-  if (bytes >= kHugePage)
-    madvise(start, bytes, MADV_HUGEPAGE);
-  return {static_cast<std::byte *>(start),
-          [alignment](std::byte *data) { ::operator delete(data, alignment); }};
+    throw OutOfMemory("there is not enough memory for {} bytes", bytes);
+  return {static_cast<std::byte *>(start), std::free};
 }
 
 } // namespace

@@ -1,12 +1,10 @@
 #include "python/bindings/ResultPool.h"
 
-#include "support/Target.h"
-
 #include "python/bindings/NumPy.h"
+#include "support/Memory.h"
 
 #include <cstdlib>
 #include <deque>
-#include <sys/mman.h>
 
 namespace plait::python {
 namespace {
@@ -30,12 +28,7 @@ void *takeBlock(void *, size_t bytes) {
       idle.erase(block);
       return start;
     }
-  constexpr size_t kHugePage = size_t{2} << 20;
-  void *start = nullptr;
-  if (posix_memalign(&start, bytes < kHugePage ? kCacheLine : kHugePage, bytes) == 0 &&
-      bytes >= kHugePage)
-    madvise(start, bytes, MADV_HUGEPAGE);
-  return start;
+  return allocateElements(bytes);
 }
 
 void shrinkTo(size_t bytes) {

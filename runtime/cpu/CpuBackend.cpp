@@ -1,5 +1,7 @@
 #include "runtime/cpu/CpuBackend.h"
 
+#include "runtime/cpu/FloatMode.h"
+#include "runtime/cpu/ThreadPool.h"
 #include "runtime/cpu/Workspace.h"
 
 #include <algorithm>
@@ -7,45 +9,43 @@
 namespace plait {
 namespace {
 
-void listAddresses(std::span<const Tensor> tensors, std::vector<void *> &addresses) {
-  addresses.clear();
-  for (const Tensor &tensor : tensors)
-    addresses.push_back(tensor.bytes().data());
+void listAddresses(std::span<const TensorView> tensors, std::vector<void *> &addresses) {
+  addresses.resize(tensors.size());
+  std::ranges::transform(tensors, addresses.begin(), &TensorView::data);
 }
 
 class CpuQueue : public Backend::Queue {
 public:
-  CpuQueue(std::span<const Tensor> weightTensors, int threads) : threads(threads) {
-    listAddresses(weightTensors, weights);
-  }
+  CpuQueue(std::span<void *const> weights, int threads) : weights(weights), team(threads) {}
 
   Outcome run(const Job &job) override {
     listAddresses(job.inputs, inputs);
     listAddresses(job.outputs, outputs);
-    auto workspace = Workspace::borrow(threads);
-    auto &[pool, arena, scratch] = *workspace;
+    auto workspace = Workspace::borrow();
     int64_t stride = (job.scratchBytes + abi::kAlignment - 1) / abi::kAlignment * abi::kAlignment;
-    pool.setScratch(scratch.reserve(stride * pool.size()), stride);
+    team.setScratch(workspace->scratch.reserve(stride * team.limit()), stride);
     abi::Status status{};
     abi::Call call{.sizes = job.sizes.data(),
                    .inputs = inputs.data(),
                    .weights = weights.data(),
                    .outputs = outputs.data(),
-                   .arena = arena.reserve(job.arenaBytes),
+                   .arena = workspace->arena.reserve(job.arenaBytes),
                    .status = &status,
-                   .runtime = &pool,
+                   .runtime = &team,
                    .parallel = parallel,
                    .launch = nullptr,
                    .copy = copy,
                    .decide = decide};
+    FloatMode mode;
     int64_t verdict = job.main(&call);
+    team.disband();
     return {verdict, status};
   }
 
 private:
-  static void parallel(void *pool, abi::CpuKernel kernel, const void *arguments, int64_t units,
+  static void parallel(void *team, abi::CpuKernel kernel, const void *arguments, int64_t units,
                        int64_t threads) {
-    static_cast<ThreadPool *>(pool)->parallel(kernel, arguments, units, threads);
+    static_cast<Team *>(team)->parallel(kernel, arguments, units, threads);
   }
 
   static void copy(void *, void *to, const void *from, int64_t bytes) {
@@ -56,20 +56,28 @@ private:
     return status->message ? abi::kStopped : *static_cast<const uint8_t *>(condition) != 0;
   }
 
-  int threads;
-  std::vector<void *> inputs, weights, outputs;
+  std::span<void *const> weights;
+  std::vector<void *> inputs, outputs;
+  Team team;
 };
 
 class CpuBackend : public Backend {
 public:
-  explicit CpuBackend(std::span<const Tensor> weights) : weights(weights) {}
+  explicit CpuBackend(std::span<const Tensor> tensors) {
+    for (const Tensor &tensor : tensors)
+      weights.push_back(tensor.bytes().data());
+  }
 
   std::unique_ptr<Queue> createQueue(int threads) const override {
     return std::make_unique<CpuQueue>(weights, threads);
   }
 
+  SharedTensor allocate(DType dtype, std::span<const int64_t> sizes) const override {
+    return Tensor(dtype, {sizes.begin(), sizes.end()});
+  }
+
 private:
-  std::span<const Tensor> weights;
+  std::vector<void *> weights;
 };
 
 } // namespace

@@ -1,9 +1,12 @@
 #include "runtime/cpu/ThreadCount.h"
 
+#include "runtime/ProcessLock.h"
+
 #include <algorithm>
-#include <array>
+#include <climits>
+#include <forward_list>
 #include <fstream>
-#include <sched.h>
+#include <pthread.h>
 
 namespace plait {
 namespace {
@@ -22,10 +25,20 @@ std::optional<int> ownQuota(const fs::path &folder) {
   return std::max<int64_t>(quota / period, 1);
 }
 
-int allowedProcessors() {
-  std::array<cpu_set_t, 8> mask{}; // One set holds only 1024 processors.
-  sched_getaffinity(0, sizeof(mask), mask.data());
-  return std::max(CPU_COUNT_S(sizeof(mask), mask.data()), 1);
+int processQuota() {
+  int quota = INT_MAX;
+  // Each line is `id:controllers:group`. In v2 it names no controllers.
+  std::ifstream lines("/proc/self/cgroup");
+  for (std::string id, controllers, group; std::getline(lines, id, ':') &&
+                                           std::getline(lines, controllers, ':') &&
+                                           std::getline(lines, group);)
+    quota = std::min(quota, cpuQuota("/sys/fs/cgroup/" + controllers, group).value_or(quota));
+  return quota;
+}
+
+void recount(Processors &processors) {
+  int allowed = CPU_COUNT_S(sizeof(processors.mask), processors.mask.data());
+  processors.count = std::clamp(allowed, 1, processors.quota);
 }
 
 } // namespace
@@ -40,15 +53,31 @@ std::optional<int> cpuQuota(const fs::path &root, fs::path group) {
   }
 }
 
-int defaultThreadCount() {
-  int count = allowedProcessors();
-  // Each line is `id:controllers:group`. In v2 it names no controllers.
-  std::ifstream lines("/proc/self/cgroup");
-  for (std::string id, controllers, group; std::getline(lines, id, ':') &&
-                                           std::getline(lines, controllers, ':') &&
-                                           std::getline(lines, group);)
-    count = std::min(count, cpuQuota("/sys/fs/cgroup/" + controllers, group).value_or(count));
-  return count;
+const Processors &Processors::current() {
+  Processors own{.quota = processQuota()};
+  sched_getaffinity(0, sizeof(own.mask), own.mask.data());
+  recount(own);
+
+  static constinit std::forward_list<Processors> *known = nullptr;
+  auto lock = lockProcess();
+  if (!known)
+    known = new std::forward_list<Processors>;
+  for (const Processors &other : *known)
+    if (other.quota == own.quota &&
+        CPU_EQUAL_S(sizeof(own.mask), own.mask.data(), other.mask.data()))
+      return other;
+  return known->emplace_front(own);
 }
+
+void Processors::merge(const Processors &other) {
+  CPU_OR_S(sizeof(mask), mask.data(), mask.data(), other.mask.data());
+  recount(*this);
+}
+
+void Processors::confine(pthread_t thread) const {
+  pthread_setaffinity_np(thread, sizeof(mask), mask.data());
+}
+
+int defaultThreadCount() { return Processors::current().count; }
 
 } // namespace plait

@@ -1,105 +1,178 @@
 #include "runtime/cpu/ThreadPool.h"
 
-#include "support/Error.h"
+#include "runtime/ProcessLock.h"
 
 #include <algorithm>
 #include <chrono>
-#include <system_error>
 
 namespace plait {
 namespace {
 
-/// 7 microseconds on Zen 3. Two threads that share a processor lose twice this in each kernel.
-constexpr int kPausesBetweenYields = 256;
-/// Covers the gap between calls in a loop, where waking would cost more than a small model.
-constexpr std::chrono::microseconds kSpinBeforeSleep{500};
+using Clock = std::chrono::steady_clock;
 
-/// Waits a little for `counter` to pass `value`. If it does not, the thread that should change it
-/// may lack a processor, so this one offers its own.
-bool spinUntilAbove(const std::atomic<uint64_t> &counter, uint64_t value) {
-  for (int i = 0; i < kPausesBetweenYields; ++i) {
-    if (counter.load(std::memory_order_acquire) > value)
-      return true;
-    __builtin_ia32_pause();
-  }
-  std::this_thread::yield();
-  return false;
-}
+constexpr int kMostThreads = 1024;
+/// How long a run that has ended keeps its share from others. A caller in a loop is back by then,
+/// and would otherwise find a spinning worker on its processor.
+constexpr std::chrono::microseconds kGrace{300};
 
 } // namespace
 
-ThreadPool::ThreadPool(int threads) : mailboxes(threads - 1) {
-  workers.reserve(mailboxes.size());
-  try {
-    for (Mailbox &mailbox : mailboxes)
-      workers.emplace_back([this, &mailbox] { work(mailbox); });
-  } catch (const std::system_error &error) {
-    announce(State::Stopping);
-    throw Error("cannot start {} threads: {}", threads, error.what());
+/// It is used only under `lockProcess`.
+class ThreadPool {
+public:
+  /// It is never destroyed, since other threads may still be running while the process exits. A
+  /// forked child has none of the workers, so it can neither use them nor end them.
+  static ThreadPool &get() {
+    if (!instance || instance->birth != forkDepth())
+      instance = new ThreadPool;
+    return *instance;
   }
+
+  static void endIdle() {
+    if (!instance || instance->birth != forkDepth())
+      return;
+    for (Worker *worker : instance->idle)
+      delete worker;
+    instance->idle.clear();
+  }
+
+  void join(Team &team) {
+    teams.push_back(&team);
+    team.hasJoined = true;
+    divide();
+    resize(team);
+  }
+
+  /// Brings the team to its share, or as near as the workers that others have given back allow.
+  void rebalance(Team &team) {
+    if (std::ssize(team.workers) >= team.share || Clock::now() >= graceEnd)
+      resize(team);
+  }
+
+  void leave(Team &team) {
+    shrink(team, 0);
+    std::erase(teams, &team);
+    team.hasJoined = false;
+    if (teams.empty())
+      return;
+    graceEnd = Clock::now() + kGrace;
+    divide();
+  }
+
+private:
+  int countProcessors() const {
+    const Processors &first = teams[0]->processors;
+    if (teams.size() == 1)
+      return std::max(first.count, teams[0]->mostThreads);
+    if (std::ranges::all_of(teams, [&](Team *team) { return &team->processors == &first; }))
+      return first.count;
+    Processors all = first;
+    for (Team *team : teams)
+      all.merge(team->processors);
+    return all.count;
+  }
+
+  /// Equal shares, but for what a team's limit leaves to the others.
+  void divide() {
+    processors = countProcessors();
+    auto takenAt = [&](int level) {
+      int taken = 0;
+      for (Team *team : teams)
+        taken += std::min(level, team->mostThreads);
+      return taken;
+    };
+    int level = 1;
+    for (int step = kMostThreads / 2; step > 0; step /= 2)
+      if (takenAt(level + step) <= processors)
+        level += step;
+    int left = processors - takenAt(level);
+    for (Team *team : teams)
+      team->share.store(team->mostThreads > level ? level + (left-- > 0) : team->mostThreads,
+                        std::memory_order_relaxed);
+  }
+
+  int spareProcessors() const { return processors - static_cast<int>(teams.size()) - hired; }
+
+  void resize(Team &team) {
+    size_t wanted = team.share - 1;
+    shrink(team, wanted);
+    while (team.workers.size() < wanted && spareProcessors() > 0)
+      hire(team);
+    for (int64_t i = std::ssize(idle) - std::max(spareProcessors(), 0); i-- > 0;)
+      idle[i]->dismiss();
+  }
+
+  void hire(Team &team) {
+    if (idle.empty()) {
+      idle.reserve(hired + 1); // So that giving workers back cannot fail.
+      idle.push_back(new Worker);
+    }
+    team.workers.push_back(idle.back());
+    idle.pop_back();
+    ++hired;
+    team.workers.back()->hire(team.processors);
+  }
+
+  void shrink(Team &team, size_t workers) {
+    for (; team.workers.size() > workers; team.workers.pop_back(), --hired) {
+      team.workers.back()->release();
+      idle.push_back(team.workers.back());
+    }
+  }
+
+  static inline constinit ThreadPool *instance = nullptr;
+
+  const uint64_t birth = forkDepth();
+  std::vector<Team *> teams;
+  std::vector<Worker *> idle; ///< The one that worked last is at the back.
+  int processors = 0, hired = 0;
+  Clock::time_point graceEnd;
+};
+
+Team::Team(int limit, const Processors &processors)
+    : mostThreads(std::min(limit, kMostThreads)), processors(processors) {
+  workers.reserve(mostThreads - 1);
 }
 
-ThreadPool::~ThreadPool() { announce(State::Stopping); }
-
-void ThreadPool::setScratch(std::byte *first, int64_t stride) {
-  scratch = first;
-  scratchStride = stride;
-}
-
-void ThreadPool::parallel(abi::CpuKernel kernel, const void *arguments, int64_t units,
-                          int64_t threads) {
+void Team::parallel(abi::CpuKernel kernel, const void *arguments, int64_t units,
+                    int64_t threads) noexcept {
   if (units <= 0)
     return;
-  threads = std::min({threads, units, size()});
+  threads = std::min(threads, units);
+  if (hasJoined ? share.load(std::memory_order_relaxed) != std::ssize(workers) + 1 : threads > 1) {
+    auto lock = lockProcess();
+    try {
+      hasJoined ? ThreadPool::get().rebalance(*this) : ThreadPool::get().join(*this);
+    } catch (const std::exception &) {
+      share = static_cast<int>(workers.size()) + 1; // It goes on with the threads that it has.
+    }
+  }
+  threads = std::min(threads, std::ssize(workers) + 1);
   if (threads <= 1)
     return kernel(arguments, 0, units, scratch);
 
-  int64_t share = units / threads, extra = units % threads;
-  auto start = [&](int64_t i) { return i * share + std::min(i, extra); };
+  int64_t each = units / threads, extra = units % threads;
+  auto start = [&](int64_t i) { return i * each + std::min(i, extra); };
   auto task = [&](int64_t i) {
-    return Task{kernel, arguments, start(i), start(i + 1), scratch + i * scratchStride};
+    return Worker::Task{kernel, arguments, start(i), start(i + 1), scratch + i * scratchStride};
   };
-  uint64_t lastTicket = ticket++;
-  for (int64_t i = 1; i < threads; ++i) {
-    mailboxes[i - 1].task = task(i);
-    mailboxes[i - 1].posted.store(ticket, std::memory_order_release);
-  }
-  if (state.load(std::memory_order_relaxed) != State::Busy)
-    announce(State::Busy);
+  for (int64_t i = 1; i < threads; ++i)
+    workers[i - 1]->start(task(i));
   task(0).run();
   for (int64_t i = 1; i < threads; ++i)
-    while (!spinUntilAbove(mailboxes[i - 1].finished, lastTicket)) {
-    }
+    workers[i - 1]->finish();
 }
 
-void ThreadPool::work(Mailbox &mailbox) {
-  for (uint64_t current = 0; awaitTask(mailbox, current);) {
-    current = mailbox.posted.load(std::memory_order_relaxed);
-    mailbox.task.run();
-    mailbox.finished.store(current, std::memory_order_release);
-  }
+void Team::disband() {
+  if (!hasJoined)
+    return;
+  auto lock = lockProcess();
+  ThreadPool::get().leave(*this);
 }
 
-bool ThreadPool::awaitTask(const Mailbox &mailbox, uint64_t lastTicket) {
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point bedtime = Clock::time_point::max();
-  while (!spinUntilAbove(mailbox.posted, lastTicket)) {
-    State now = state.load();
-    if (now == State::Stopping)
-      return false;
-    if (now == State::Busy)
-      bedtime = Clock::time_point::max();
-    else if (Clock::now() < bedtime)
-      bedtime = std::min(bedtime, Clock::now() + kSpinBeforeSleep);
-    else
-      state.wait(State::Resting);
-  }
-  return true;
-}
-
-void ThreadPool::announce(State next) {
-  state.store(next);
-  state.notify_all();
+void endIdleWorkers() {
+  auto lock = lockProcess();
+  ThreadPool::endIdle();
 }
 
 } // namespace plait

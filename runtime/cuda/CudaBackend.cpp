@@ -1,6 +1,5 @@
 #include "runtime/cuda/CudaBackend.h"
 
-#include "runtime/cuda/Gpu.h"
 #include "support/Error.h"
 
 #include <algorithm>
@@ -12,7 +11,8 @@ namespace {
 class CudaBackend : public Backend {
 public:
   CudaBackend(const Executable &executable, const Driver &driver)
-      : gpu(driver, executable.computeCapability), inputs(executable.inputs) {
+      : sharedGpu(std::make_shared<Gpu>(driver, executable.computeCapability)), gpu(*sharedGpu),
+        inputs(executable.inputs) {
     if (executable.deviceCode.size() != executable.kernels.size())
       throw Error("the model lacks the code of some of its kernels");
     Gpu::Scope scope(gpu);
@@ -30,7 +30,12 @@ public:
 
   std::unique_ptr<Queue> createQueue(int threads) const override;
 
-  const Gpu gpu;
+  SharedTensor allocate(DType dtype, std::span<const int64_t> sizes) const override {
+    return allocateTensor(sharedGpu, dtype, sizes);
+  }
+
+  const std::shared_ptr<const Gpu> sharedGpu;
+  const Gpu &gpu;
   std::span<const Port> inputs;
   std::vector<CUfunction> kernels;
   std::vector<void *> weights;
@@ -141,23 +146,24 @@ class CudaQueue : public Backend::Queue {
 public:
   explicit CudaQueue(const CudaBackend &backend) : backend(backend), gpu(backend.gpu) {
     Gpu::Scope scope(gpu);
-    stream = gpu.createStream();
+    ownStream = gpu.createStream();
     status = gpu.allocate(sizeof(abi::Status));
   }
 
   Outcome run(const Job &job) override {
     Gpu::Scope scope(gpu);
     reserve(job);
-    for (size_t i = 0; i < job.inputs.size(); ++i)
-      gpu.upload(addresses[i], job.inputs[i].bytes(), stream.get());
-    gpu.clear(status.get(), sizeof(abi::Status), stream.get());
-    int64_t verdict = launch(job);
-    for (size_t i = 0; i < job.outputs.size(); ++i)
-      gpu.download(job.outputs[i].bytes(), addresses[job.inputs.size() + i], stream.get());
-    abi::Status result{};
-    gpu.download(std::as_writable_bytes(std::span(&result, 1)), status.get(), stream.get());
-    gpu.synchronize(stream.get());
-    return {verdict, result};
+    stream = isOnGpu(job.inputs) || isOnGpu(job.outputs) ? static_cast<CUstream>(job.stream)
+                                                         : ownStream.get();
+    Outcome outcome{};
+    try {
+      enqueue(job, outcome);
+    } catch (...) {
+      gpu.driver.cuStreamSynchronize(stream); // What is queued uses the caller's memory.
+      throw;
+    }
+    gpu.synchronize(stream);
+    return outcome;
   }
 
   bool replay(int times) override {
@@ -166,7 +172,7 @@ public:
     Gpu::Scope scope(gpu);
     for (int i = 0; i < times; ++i)
       launchGraph();
-    gpu.synchronize(stream.get());
+    gpu.synchronize(stream);
     return true;
   }
 
@@ -181,20 +187,44 @@ private:
     bool isRecordable = false;
   };
 
+  /// Finds where kernels will see each tensor: where it is if they can, and otherwise in a buffer.
   void reserve(const Job &job) {
+    constexpr size_t kVectorBytes = 16; // The alignment that kernels assume.
     buffers.resize(job.inputs.size() + job.outputs.size() + 1);
     addresses.clear();
-    auto add = [&](size_t bytes) {
-      addresses.push_back(buffers[addresses.size()].reserve(gpu, bytes));
-    };
-    for (std::span<const Tensor> tensors : {job.inputs, job.outputs})
-      for (const Tensor &tensor : tensors)
-        add(tensor.bytes().size());
-    add(job.arenaBytes);
+    auto buffer = [&](size_t bytes) { return buffers[addresses.size()].reserve(gpu, bytes); };
+    for (std::span<const TensorView> tensors : {job.inputs, job.outputs})
+      for (const TensorView &tensor : tensors)
+        addresses.push_back(tensor.device == Device::Cuda && tensor.isDense(kVectorBytes)
+                                ? tensor.data
+                                : buffer(tensor.bytes()));
+    addresses.push_back(buffer(job.arenaBytes));
     for (size_t i = 0; i < job.inputs.size(); ++i)
       if (int64_t tied = backend.inputs[i].tiedOutput;
-          tied >= 0 && job.outputs[tied].bytes().data() == job.inputs[i].bytes().data())
+          tied >= 0 && job.outputs[tied].data == job.inputs[i].data &&
+          job.outputs[tied].isDense() && job.inputs[i].isDense())
         addresses[job.inputs.size() + tied] = addresses[i];
+  }
+
+  void enqueue(const Job &job, Outcome &outcome) {
+    for (size_t i = 0; i < job.inputs.size(); ++i)
+      transfer(job.inputs[i], addresses[i], Direction::ToDense);
+    gpu.clear(status.get(), sizeof(abi::Status), stream);
+    outcome.verdict = launch(job);
+    for (size_t i = 0; i < job.outputs.size(); ++i)
+      transfer(job.outputs[i], addresses[job.inputs.size() + i], Direction::FromDense);
+    gpu.download(std::as_writable_bytes(std::span(&outcome.status, 1)), status.get(), stream);
+  }
+
+  void transfer(const TensorView &tensor, void *dense, Direction direction) {
+    if (tensor.device == Device::Cuda) {
+      if (dense != tensor.data)
+        gpu.copyStrided(tensor, dense, direction, stream);
+    } else if (direction == Direction::ToDense) {
+      gpu.upload(dense, {tensor.data, tensor.bytes()}, stream);
+    } else {
+      gpu.download({tensor.data, tensor.bytes()}, dense, stream);
+    }
   }
 
   /// Making a graph costs more than launching its kernels, so sizes that come only once get none.
@@ -209,14 +239,16 @@ private:
       recent.splice(recent.begin(), recent, found);
     }
     Recording &recording = recent.front();
-    HostRun host(backend, stream.get());
     if (!recording.isRecordable) {
+      HostRun host(backend, stream);
       int64_t verdict = host.run(job.main, callFor(job));
       recording.isRecordable = verdict == 0 && host.isRecordable();
       return verdict;
     }
+    // A default stream cannot be captured, and the caller's may be in use by other threads.
     if (!recording.graph)
-      recording.graph = gpu.capture(stream.get(), [&] { host.run(job.main, callFor(job)); });
+      recording.graph = gpu.capture(
+          ownStream.get(), [&] { HostRun(backend, ownStream.get()).run(job.main, callFor(job)); });
     launchGraph();
     return 0;
   }
@@ -231,13 +263,13 @@ private:
   }
 
   void launchGraph() {
-    gpu.check(gpu.driver.cuGraphLaunch(recent.front().graph.get(), stream.get()),
-              "launch a CUDA graph");
+    gpu.check(gpu.driver.cuGraphLaunch(recent.front().graph.get(), stream), "launch a CUDA graph");
   }
 
   const CudaBackend &backend;
   const Gpu &gpu;
-  Owned<CUstream> stream;
+  Owned<CUstream> ownStream;
+  CUstream stream = nullptr; ///< That of the latest job.
   Owned<void *> status;
   std::vector<Buffer> buffers; // The inputs, the outputs and the arena.
   std::vector<void *> addresses;

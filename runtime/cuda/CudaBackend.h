@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/Backend.h"
-#include "runtime/cuda/Driver.h"
+#include "runtime/cuda/Gpu.h"
 
 namespace plait::cuda {
 

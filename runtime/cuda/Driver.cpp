@@ -2,9 +2,15 @@
 
 #include "support/Error.h"
 
+#include <atomic>
 #include <dlfcn.h>
 
 namespace plait::cuda {
+namespace {
+
+constinit std::atomic<const Driver *> chosen;
+
+} // namespace
 
 Driver openDriver(const char *library) {
   void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
@@ -24,5 +30,14 @@ Driver openDriver(const char *library) {
 #undef PLAIT_QUOTE
   return driver;
 }
+
+const Driver &systemDriver() {
+  if (const Driver *driver = chosen)
+    return *driver;
+  static const Driver installed = openDriver();
+  return installed;
+}
+
+void replaceSystemDriver(const Driver &driver) { chosen = &driver; }
 
 } // namespace plait::cuda

@@ -12,6 +12,9 @@
   X(cuDevicePrimaryCtxRelease)                                                                     \
   X(cuDevicePrimaryCtxRetain)                                                                      \
   X(cuDriverGetVersion)                                                                            \
+  X(cuEventCreate)                                                                                 \
+  X(cuEventDestroy)                                                                                \
+  X(cuEventRecord)                                                                                 \
   X(cuFuncSetAttribute)                                                                            \
   X(cuGetErrorString)                                                                              \
   X(cuGraphDestroy)                                                                                \
@@ -22,6 +25,7 @@
   X(cuLaunchKernel)                                                                                \
   X(cuMemAlloc)                                                                                    \
   X(cuMemFree)                                                                                     \
+  X(cuMemcpy3DAsync)                                                                               \
   X(cuMemcpyDtoDAsync)                                                                             \
   X(cuMemcpyDtoHAsync)                                                                             \
   X(cuMemcpyHtoDAsync)                                                                             \
@@ -33,7 +37,8 @@
   X(cuStreamCreate)                                                                                \
   X(cuStreamDestroy)                                                                               \
   X(cuStreamEndCapture)                                                                            \
-  X(cuStreamSynchronize)
+  X(cuStreamSynchronize)                                                                           \
+  X(cuStreamWaitEvent)
 
 namespace plait::cuda {
 
@@ -45,5 +50,10 @@ struct Driver {
 
 /// Opens a driver, which then stays loaded. Throws Error if it is missing or lacks a function.
 Driver openDriver(const char *library = "libcuda.so.1");
+
+/// The machine's driver, opened on first use, or the table that a test has put in its place.
+const Driver &systemDriver();
+/// `driver` must outlive every use.
+void replaceSystemDriver(const Driver &driver);
 
 } // namespace plait::cuda

@@ -1,6 +1,6 @@
 #include "runtime/cuda/Gpu.h"
 
-#include "support/Error.h"
+#include "support/Memory.h"
 
 #include <array>
 
@@ -8,6 +8,31 @@ namespace plait::cuda {
 namespace {
 
 CUdeviceptr onDevice(const void *address) { return reinterpret_cast<CUdeviceptr>(address); }
+
+class GpuCopier final : public RowCopier {
+public:
+  GpuCopier(const Gpu &gpu, CUstream stream) : gpu(gpu), stream(stream) {}
+
+  void copy(const RowCopy &rows) const override {
+    if (rows.count == 1)
+      return gpu.copy(rows.to, rows.from, rows.bytes, stream);
+    // The two-dimensional call may refuse pitches that the driver did not choose.
+    CUDA_MEMCPY3D box{};
+    box.srcMemoryType = box.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+    box.srcDevice = onDevice(rows.from);
+    box.srcPitch = rows.fromPitch;
+    box.dstDevice = onDevice(rows.to);
+    box.dstPitch = rows.toPitch;
+    box.WidthInBytes = rows.bytes;
+    box.Height = box.srcHeight = box.dstHeight = rows.count;
+    box.Depth = 1;
+    gpu.check(gpu.driver.cuMemcpy3DAsync(&box, stream), "copy on the GPU");
+  }
+
+private:
+  const Gpu &gpu;
+  CUstream stream;
+};
 
 } // namespace
 
@@ -42,6 +67,8 @@ void Gpu::check(CUresult result, std::string_view action) const {
     return;
   const char *reason = nullptr;
   driver.cuGetErrorString(result, &reason);
+  if (result == CUDA_ERROR_OUT_OF_MEMORY)
+    throw OutOfMemory("cannot {}: out of memory", action);
   throw Error("cannot {}: {}", action,
               reason ? reason : fmt::format("CUDA error {}", static_cast<int>(result)));
 }
@@ -72,6 +99,18 @@ Owned<CUstream> Gpu::createStream() const {
   CUstream stream = nullptr;
   check(driver.cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "create a CUDA stream");
   return own(stream, driver.cuStreamDestroy);
+}
+
+Owned<CUevent> Gpu::mark(CUstream stream) const {
+  CUevent created = nullptr;
+  check(driver.cuEventCreate(&created, CU_EVENT_DISABLE_TIMING), "create a CUDA event");
+  Owned<CUevent> event = own(created, driver.cuEventDestroy);
+  check(driver.cuEventRecord(event.get(), stream), "use the CUDA stream");
+  return event;
+}
+
+void Gpu::await(CUevent event, CUstream stream) const {
+  check(driver.cuStreamWaitEvent(stream, event, 0), "wait for a CUDA stream");
 }
 
 Owned<CUmodule> Gpu::load(const std::string &code) const {
@@ -132,12 +171,30 @@ void Gpu::copy(void *to, const void *from, size_t bytes, CUstream stream) const 
     check(driver.cuMemcpyDtoDAsync(onDevice(to), onDevice(from), bytes, stream), "copy on the GPU");
 }
 
+void Gpu::copyStrided(const TensorView &view, void *dense, Direction direction,
+                      CUstream stream) const {
+  plait::copyStrided(view, static_cast<std::byte *>(dense), direction, GpuCopier(*this, stream));
+}
+
 void Gpu::synchronize(CUstream stream) const {
-  check(driver.cuStreamSynchronize(stream), "run the model on the GPU");
+  check(driver.cuStreamSynchronize(stream), "finish the work on the GPU");
 }
 
 void Gpu::clear(void *memory, size_t bytes, CUstream stream) const {
   check(driver.cuMemsetD8Async(onDevice(memory), 0, bytes, stream), "write to the GPU");
+}
+
+SharedTensor allocateTensor(std::shared_ptr<const Gpu> gpu, DType dtype,
+                            std::span<const int64_t> sizes) {
+  struct Memory {
+    std::shared_ptr<const Gpu> gpu;
+    Owned<void *> elements;
+  };
+  auto memory = std::make_shared<Memory>(Memory{std::move(gpu), nullptr});
+  Gpu::Scope scope(*memory->gpu);
+  memory->elements = memory->gpu->allocate(countElements(sizes) * bytesOf(dtype));
+  auto *data = static_cast<std::byte *>(memory->elements.get());
+  return {{.data = data, .dtype = dtype, .sizes = sizes, .device = Device::Cuda}, memory};
 }
 
 } // namespace plait::cuda

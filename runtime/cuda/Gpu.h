@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/StridedCopy.h"
 #include "runtime/cuda/Driver.h"
 
 #include <functional>
@@ -18,7 +19,7 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, std::function<void(
 class Gpu {
 public:
   /// Throws Error unless there is a GPU that can run code for `computeCapability`.
-  Gpu(const Driver &driver, int computeCapability);
+  explicit Gpu(const Driver &driver, int computeCapability = 0);
   Gpu(const Gpu &) = delete;
   Gpu &operator=(const Gpu &) = delete;
   ~Gpu() { driver.cuDevicePrimaryCtxRelease(device); }
@@ -42,6 +43,10 @@ public:
   /// Null for no bytes.
   Owned<void *> allocate(size_t bytes) const;
   Owned<CUstream> createStream() const;
+  /// The point that `stream` has been filled up to.
+  Owned<CUevent> mark(CUstream stream) const;
+  /// Holds back what is put on `stream` from now on, until `event` is reached.
+  void await(CUevent event, CUstream stream) const;
   /// Has the driver compile a module of PTX.
   Owned<CUmodule> load(const std::string &code) const;
   /// A kernel that may use all the shared memory that a block can have.
@@ -52,6 +57,8 @@ public:
   void upload(void *to, std::span<const std::byte> from, CUstream stream) const;
   void download(std::span<std::byte> to, const void *from, CUstream stream) const;
   void copy(void *to, const void *from, size_t bytes, CUstream stream) const;
+  /// As `plait::copyStrided`, with both sides on the GPU.
+  void copyStrided(const TensorView &view, void *dense, Direction direction, CUstream stream) const;
   void synchronize(CUstream stream) const;
   void clear(void *memory, size_t bytes, CUstream stream) const;
 
@@ -65,5 +72,9 @@ private:
   CUdevice device = 0;
   CUcontext context = nullptr;
 };
+
+/// A row-major tensor on the GPU, which it keeps open.
+SharedTensor allocateTensor(std::shared_ptr<const Gpu> gpu, DType dtype,
+                            std::span<const int64_t> sizes);
 
 } // namespace plait::cuda

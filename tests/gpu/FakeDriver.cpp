@@ -4,6 +4,7 @@
 #include "tests/gpu/Block.h"
 #include "tests/gpu/GuardedMemory.h"
 
+#include <deque>
 #include <elf.h>
 #include <functional>
 #include <map>
@@ -24,6 +25,22 @@ struct Handle {
 
 using Work = std::vector<std::function<void()>>;
 
+/// The work that has been put on a stream.
+struct Timeline {
+  size_t end() const { return done + pending.size(); }
+  void runUpTo(size_t position) {
+    while (done < position) {
+      std::function<void()> work = std::move(pending.front());
+      pending.pop_front();
+      ++done;
+      work();
+    }
+  }
+
+  std::deque<std::function<void()>> pending;
+  size_t done = 0;
+};
+
 } // namespace
 
 // The types that cuda.h leaves opaque.
@@ -41,8 +58,11 @@ struct CUmod_st : Handle {
   CUfunc_st kernel{};
 };
 struct CUstream_st : Handle {
-  Work pending;
+  std::shared_ptr<Timeline> timeline = std::make_shared<Timeline>();
   std::optional<Work> captured;
+};
+struct CUevent_st : Handle {
+  std::function<void()> reach = [] {};
 };
 struct CUgraph_st : Handle {
   Work work;
@@ -131,20 +151,44 @@ CUresult pop(CUcontext *context) {
 
 CUresult createStream(CUstream *stream, unsigned) { return give(stream, new CUstream_st); }
 
+const std::shared_ptr<Timeline> &timelineOf(CUstream stream) {
+  static const auto legacy = std::make_shared<Timeline>();
+  return stream && stream != CU_STREAM_LEGACY ? stream->timeline : legacy;
+}
+
+bool isCapturing(CUstream stream) {
+  return timelineOf(stream) != timelineOf({}) && stream->captured;
+}
+
 CUresult enqueue(CUstream stream, std::function<void()> work) {
-  (stream->captured ? *stream->captured : stream->pending).push_back(std::move(work));
+  if (isCapturing(stream))
+    stream->captured->push_back(std::move(work));
+  else
+    timelineOf(stream)->pending.push_back(std::move(work));
   return CUDA_SUCCESS;
 }
 
 CUresult synchronize(CUstream stream) {
-  if (stream->captured)
+  if (isCapturing(stream))
     return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-  for (const std::function<void()> &work : std::exchange(stream->pending, {}))
-    work();
+  timelineOf(stream)->runUpTo(timelineOf(stream)->end());
   return CUDA_SUCCESS;
 }
 
+CUresult createEvent(CUevent *event, unsigned) { return give(event, new CUevent_st); }
+
+CUresult recordEvent(CUevent event, CUstream stream) {
+  const std::shared_ptr<Timeline> &timeline = timelineOf(stream);
+  return give(&event->reach, [timeline, end = timeline->end()] { timeline->runUpTo(end); });
+}
+
+CUresult awaitEvent(CUstream stream, CUevent event, unsigned) {
+  return enqueue(stream, event->reach);
+}
+
 CUresult beginCapture(CUstream stream, CUstreamCaptureMode) {
+  if (timelineOf(stream) == timelineOf({}))
+    return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   return stream->captured ? CUDA_ERROR_ILLEGAL_STATE : give(&stream->captured, Work());
 }
 
@@ -217,6 +261,17 @@ CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   return access(to, bytes, stream, [=] { std::memcpy(at(to), at(from), bytes); });
 }
 
+CUresult copyBox(const CUDA_MEMCPY3D *box, CUstream stream) {
+  if (box->Depth != 1 || box->WidthInBytes > std::min(box->srcPitch, box->dstPitch) ||
+      std::max(box->srcPitch, box->dstPitch) > INT32_MAX)
+    return CUDA_ERROR_INVALID_VALUE;
+  CUresult result = CUDA_SUCCESS;
+  for (size_t row = 0; row < box->Height && result == CUDA_SUCCESS; ++row)
+    result = copy(box->dstDevice + row * box->dstPitch, box->srcDevice + row * box->srcPitch,
+                  box->WidthInBytes, stream);
+  return result;
+}
+
 CUresult fill(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
   return access(to, bytes, stream, [=] { std::memset(at(to), value, bytes); });
 }
@@ -277,6 +332,9 @@ cuda::Driver fakeDriver() {
           .cuDevicePrimaryCtxRelease = locked<release>,
           .cuDevicePrimaryCtxRetain = locked<retain>,
           .cuDriverGetVersion = locked<getVersion>,
+          .cuEventCreate = inContext<createEvent>,
+          .cuEventDestroy = inContext<destroy>,
+          .cuEventRecord = inContext<recordEvent>,
           .cuFuncSetAttribute = inContext<setAttribute>,
           .cuGetErrorString = getErrorString,
           .cuGraphDestroy = inContext<destroy>,
@@ -287,6 +345,7 @@ cuda::Driver fakeDriver() {
           .cuLaunchKernel = inContext<launchKernel>,
           .cuMemAlloc = inContext<allocate>,
           .cuMemFree = inContext<deallocate>,
+          .cuMemcpy3DAsync = inContext<copyBox>,
           .cuMemcpyDtoDAsync = inContext<copy>,
           .cuMemcpyDtoHAsync = inContext<download>,
           .cuMemcpyHtoDAsync = inContext<upload>,
@@ -298,7 +357,8 @@ cuda::Driver fakeDriver() {
           .cuStreamCreate = inContext<createStream>,
           .cuStreamDestroy = inContext<destroy>,
           .cuStreamEndCapture = inContext<endCapture>,
-          .cuStreamSynchronize = inContext<synchronize>};
+          .cuStreamSynchronize = inContext<synchronize>,
+          .cuStreamWaitEvent = inContext<awaitEvent>};
 }
 
 } // namespace plait::emulator

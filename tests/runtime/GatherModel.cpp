@@ -32,14 +32,14 @@ void add(const void *arguments, int64_t begin, int64_t end, void *) {
 
 } // namespace
 
-extern "C" int64_t plait_plan(const int64_t *sizes, int64_t *plan) {
+extern "C" [[gnu::visibility("default")]] int64_t plait_plan(const int64_t *sizes, int64_t *plan) {
   plan[ArenaBytes] = sizes[0] * sizeof(float);
   plan[ScratchBytes] = sizeof(float);
   plan[FirstOutputSize] = sizes[0];
   return sizes[0] > kLargestCount ? kTooLarge : 0;
 }
 
-extern "C" int64_t plait_main(const Call *call) {
+extern "C" [[gnu::visibility("default")]] int64_t plait_main(const Call *call) {
   if (reinterpret_cast<uintptr_t>(call->arena) % kAlignment != 0)
     __builtin_trap();
   call->parallel(call->runtime, gather, call, call->sizes[0], 64);

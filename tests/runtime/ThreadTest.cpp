@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 using testing::ElementsAre;
 
 /// For each unit, the thread that ran it, as its scratch area tells. -1 if none did, -2 if two did.
-std::vector<int> ownersOf(ThreadPool &pool, int64_t units, int64_t threads) {
+std::vector<int> ownersOf(Team &pool, int64_t units, int64_t threads) {
   static std::byte scratch[16];
   pool.setScratch(scratch, 1);
   std::vector<int> owners(units, -1);
@@ -27,7 +27,7 @@ std::vector<int> ownersOf(ThreadPool &pool, int64_t units, int64_t threads) {
 }
 
 TEST(ThreadPool, GivesThreadIRangeI) {
-  ThreadPool pool(3);
+  Team pool(3);
   EXPECT_THAT(ownersOf(pool, 7, 100), ElementsAre(0, 0, 0, 1, 1, 2, 2));
   EXPECT_THAT(ownersOf(pool, 4, 2), ElementsAre(0, 0, 1, 1));
   EXPECT_THAT(ownersOf(pool, 2, 3), ElementsAre(0, 1));
@@ -36,11 +36,11 @@ TEST(ThreadPool, GivesThreadIRangeI) {
 
 TEST(ThreadPool, RunsEachUnitOnceThroughRestsAndChangingTeams) {
   std::mt19937 random(1);
-  ThreadPool pool(5);
+  Team pool(5);
   for (int i = 0; i < 300; ++i) {
     ASSERT_THAT(ownersOf(pool, random() % 20, 1 + random() % 6), testing::Each(testing::Ge(0)));
     if (random() % 4 == 0)
-      pool.rest();
+      pool.disband();
     if (random() % 10 == 0) // Around the time when resting workers fall asleep.
       std::this_thread::sleep_for(std::chrono::microseconds(random() % 2000));
   }

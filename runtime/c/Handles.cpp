@@ -1,0 +1,47 @@
+#include "runtime/c/Handles.h"
+
+#include "runtime/DLPack.h"
+
+namespace plait::c {
+
+std::span<plait_tensor *const> requireTensors(plait_tensor *const *tensors, size_t count,
+                                              const char *name) {
+  std::span handles = requireArray(tensors, count, name);
+  for (size_t i = 0; i < count; ++i)
+    if (!handles[i])
+      throw Error("`{}[{}]` is null", name, i);
+  return handles;
+}
+
+std::span<const TensorView> viewAll(plait_tensor *const *tensors, size_t count, const char *name,
+                                    std::vector<TensorView> &views) {
+  views.clear();
+  for (const plait_tensor *tensor : requireTensors(tensors, count, name))
+    views.push_back(tensor->shared.view());
+  return views;
+}
+
+Signature::Signature(const Executable &executable) {
+  for (const std::vector<Port> *side : {&executable.inputs, &executable.outputs})
+    for (const Port &port : *side) {
+      sizes.emplace_back();
+      symbols.emplace_back();
+      for (const Axis &axis : port.axes) {
+        sizes.back().push_back(axis.size);
+        symbols.back().push_back(axis.size < 0 ? axis.symbol.c_str() : "");
+      }
+      ports.push_back({port.name.c_str(), toDLPack(port.dtype), port.axes.size(),
+                       sizes.back().data(), symbols.back().data(), port.tiedOutput});
+    }
+  size_t inputs = executable.inputs.size();
+  view = {toDLPack(executable.device), ports.data(), inputs, ports.data() + inputs,
+          ports.size() - inputs};
+}
+
+int threadsOr(int64_t threads, int (*byDefault)()) {
+  if (threads < 0 || threads > INT32_MAX)
+    throw Error("{} is not a possible number of threads", threads);
+  return threads > 0 ? static_cast<int>(threads) : byDefault();
+}
+
+} // namespace plait::c
