@@ -119,7 +119,8 @@ void store(const Executable &executable, const fs::path &entry, uint64_t capacit
 
 Executable compileCached(Program program, const Target &target, const CompileOptions &options) {
   fs::path folder = findFolder();
-  bool isBypassed = folder.empty() || !options.dumpDirectory.empty() || options.backend;
+  bool isBypassed = folder.empty() || !options.observers.empty() || options.backend ||
+                    !options.pipeline.isStandard();
   std::optional<std::string> key = isBypassed ? std::nullopt : cacheKey(program, target);
   if (!key)
     return compile(std::move(program), target, options);

@@ -1,69 +1,23 @@
 #include "api/Compile.h"
 
-#include "api/Pipeline.h"
 #include "ir/Control.h"
 #include "ir/reference/Interpreter.h"
-#include "runtime/Files.h"
 #include "runtime/Model.h"
-
-#include "mlir/IR/Verifier.h"
-#include "mlir/Pass/PassManager.h"
 
 namespace plait {
 namespace {
 
-namespace fs = std::filesystem;
 using mlir::func::FuncOp;
 
-/// Writes files into a directory, or nothing if there is none.
-class Dumper {
-public:
-  explicit Dumper(const fs::path &directory) : directory(directory) {
-    std::error_code error;
-    if (enabled() && !fs::create_directories(directory, error) && error)
-      throw Error("cannot create {}: {}", directory.string(), error.message());
-  }
-
-  bool enabled() const { return !directory.empty(); }
-
-  void dump(mlir::ModuleOp module, std::string_view step) {
-    if (!enabled())
-      return;
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    module.print(stream, mlir::OpPrintingFlags().enableDebugInfo());
-    write(fmt::format("{:02}-{}.mlir", count++, step), text);
-  }
-
-  CodeObserver observer(const std::string &prefix) const {
-    if (!enabled())
-      return {};
-    return
-        [=, this](const std::string &name, std::string_view text) { write(prefix + name, text); };
-  }
-
-private:
-  void write(const std::string &name, std::string_view text) const {
-    writeAtomically(directory / name, [&](std::ostream &out) { out << text; });
-  }
-
-  fs::path directory;
-  int count = 0;
-};
-
-void runPipeline(Program &program, const Target &target, const CompileOptions &options,
-                 Dumper &dumper) {
-  mlir::MLIRContext *context = program.context.get();
-  dumper.dump(*program.module, "import");
-  for (const Stage &stage : pipeline()) {
-    options.progress(stage.name);
-    mlir::PassManager manager(context);
-    manager.enableVerifier(dumper.enabled());
-    manager.addPass(createPass(stage, target));
-    throwOnFailure(context, [&] { return manager.run(*program.module); });
-    dumper.dump(*program.module, stage.name);
-  }
-  throwOnFailure(context, [&] { return mlir::verify(*program.module); });
+/// Hands generated code to the observers, under names that begin with `prefix`.
+CodeObserver observeCode(const CompileOptions &options, const std::string &prefix) {
+  if (llvm::none_of(options.observers, [](const Observer &each) { return bool(each.code); }))
+    return {};
+  return [&options, prefix](const std::string &name, std::string_view text) {
+    for (const Observer &observer : options.observers)
+      if (observer.code)
+        observer.code(prefix + name, text);
+  };
 }
 
 /// Runs `@prepare` on this machine, and makes its results parameters.
@@ -91,18 +45,17 @@ Executable compile(Program program, const Target &target, const CompileOptions &
           "the program is already fused into kernels; compile the IR from before that pass");
     opCount += std::ssize(function.front().getOperations()) - 1;
   }
-  Dumper dumper(options.dumpDirectory);
-  runPipeline(program, target, options, dumper);
+  runPasses(program, target, options);
 
   if (auto prepare = program.module->lookupSymbol<FuncOp>("prepare")) {
     options.progress("prepare weights");
-    prepareWeights(prepare, program.parameters, dumper.observer("prepare-"));
+    prepareWeights(prepare, program.parameters, observeCode(options, "prepare-"));
   }
   keepOnlyParametersOf(program.main(), program.parameters);
 
   options.progress("generate code");
   Executable executable = emitExecutable(program.main(), program.parameters, target,
-                                         dumper.observer(""), options.backend);
+                                         observeCode(options, ""), options.backend);
   executable.opCount = opCount;
   return executable;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "api/LoadOptions.h"
+#include "api/RunPasses.h"
 #include "codegen/Codegen.h"
 
 namespace plait {
@@ -17,15 +18,6 @@ Program loadProgram(const std::filesystem::path &file, const LoadOptions &option
 
 /// Applies the options to a program that was traced.
 void specialize(Program &program, const LoadOptions &options);
-
-struct CompileOptions {
-  /// If not empty: where to write the IR before and after each pass, and the generated code.
-  std::filesystem::path dumpDirectory;
-  /// Told the name of each step as it starts.
-  std::function<void(std::string_view step)> progress = [](std::string_view) {};
-  /// If it is given, generates the kernels of `@main` in place of the target's own back end.
-  KernelBackend backend;
-};
 
 Executable compile(Program program, const Target &target, const CompileOptions &options = {});
 

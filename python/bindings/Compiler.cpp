@@ -1,5 +1,6 @@
 // `_core.Program`, and the ways from it or from a file to a `_core.Runner`.
 #include "api/Cache.h"
+#include "debug/Dump.h"
 #include "frontend/array/Call.h"
 #include "python/bindings/Casters.h"
 #include "python/bindings/ResultPool.h"
@@ -128,7 +129,9 @@ std::shared_ptr<Runner> compileProgram(Program &program, const Target &target,
                                        const std::optional<fs::path> &dumpDirectory, bool cache,
                                        std::optional<int> threads) {
   Program taken = std::move(intact(program));
-  CompileOptions options{.dumpDirectory = dumpDirectory.value_or("")};
+  CompileOptions options;
+  if (dumpDirectory)
+    options.observers.push_back(dumpTo({.folder = *dumpDirectory}));
   return makeRunner(withoutGil([&] {
                       return (cache ? compileCached : compile)(std::move(taken), target, options);
                     }),

@@ -65,8 +65,8 @@ Tensors Trial::compiled() const {
 
 size_t Trial::countKernels() const {
   Program program = trace();
-  for (const Stage &stage : pipeline())
-    stage.run(program.main(), Target::cpu(Isa::Avx2));
+  for (const BuiltinPass &pass : builtinPasses())
+    pass.run(program.main(), Target::cpu(Isa::Avx2));
   return llvm::range_size(program.main().getOps<KernelOp>());
 }
 

@@ -6,7 +6,7 @@
 namespace plait::test {
 namespace {
 
-auto allPasses() { return llvm::map_to_vector(pipeline(), std::mem_fn(&Stage::run)); }
+auto allPasses() { return llvm::map_to_vector(builtinPasses(), std::mem_fn(&BuiltinPass::run)); }
 
 TEST(Equivalence, InferTypes) { expectSameResults({inferTypes}); }
 TEST(Equivalence, Simplify) { expectSameResults({simplify}); }

@@ -9,9 +9,10 @@ namespace plait {
 struct CliHooks {
   KernelBackend kernelBackend;
   BackendFactory makeBackend = createBackend;
+  Pipeline pipeline;
 };
 
 /// The `plait` tool. Returns 0, 1 for bad input, or 2 for bad usage.
-int runCli(int argc, const char *const *argv, const CliHooks &hooks = {});
+int runCli(int argc, char **argv, const CliHooks &hooks = {});
 
 } // namespace plait

@@ -3,9 +3,8 @@
 #include "api/Cache.h"
 #include "runtime/ExecutableFile.h"
 #include "runtime/Files.h"
-#include "tools/numpy/Npy.h"
-#include "tools/numpy/Npz.h"
 
+#include <charconv>
 #include <unistd.h>
 
 namespace plait {
@@ -25,35 +24,39 @@ private:
   bool onTerminal = isatty(STDERR_FILENO);
 };
 
-NamedTensors readArrays(const ArrayFile &file) {
-  if (!file.name)
-    return readNpz(file.path);
-  return {{*file.name, parseNpy(MappedFile(file.path).contents(), file.path.string())}};
+int64_t parseSize(std::string_view text) {
+  int64_t size = -1;
+  auto [end, error] = std::from_chars(text.begin(), text.end(), size);
+  if (error != std::errc() || end != text.end() || size < 0)
+    throw Malformed();
+  return size;
 }
 
-LoadOptions loadOptionsFor(const Arguments &arguments) {
-  LoadOptions options;
-  for (const auto &[name, range] : arguments.dims) {
-    if (range.first == range.second)
-      options.dims[name] = range.first;
-    else
-      options.ranges[name] = {range.first, range.second};
+SizeRange parseRange(const std::string &text) {
+  size_t dots = text.find("..");
+  auto [low, high] = dots == std::string::npos ? std::pair(text, text) : splitAt(text, dots, 2);
+  if (parseSize(low) > parseSize(high))
+    throw Malformed();
+  return {parseSize(low), parseSize(high)};
+}
+
+std::vector<int64_t> parseShape(const std::string &text) {
+  std::vector<int64_t> sizes;
+  for (auto size : std::views::split(text, 'x'))
+    sizes.push_back(parseSize({size.begin(), size.end()}));
+  return sizes;
+}
+
+Target parseCpu(const std::string &names) {
+  try {
+    return Target::cpu(names);
+  } catch (const Error &error) {
+    throw UsageError("--cpu: {}", error.what());
   }
-  options.shapes = arguments.shapes;
-  options.constants.merge(readArrays(arguments.constants));
-  options.outputs = arguments.outputs;
-  options.ioPrecision = arguments.ioPrecision;
-  return options;
 }
 
-Target targetFor(const Arguments &arguments) {
-  Target target = arguments.device == Device::Cuda
-                      ? Target::cuda(arguments.computeCapability.value_or(80),
-                                     arguments.cpu.value_or(Target::cpu(Isa::Avx2)))
-                  : arguments.cpu ? *arguments.cpu
-                                  : Target::host();
-  target.precision = arguments.precision;
-  return target;
+std::map<std::string, DType> precisions() {
+  return {{"f32", DType::F32}, {"f16", DType::F16}, {"bf16", DType::BF16}};
 }
 
 /// An archive of all the inputs may well include those that `--const` has fixed.
@@ -67,21 +70,72 @@ void dropConstantInputs(const LoadOptions &options, NamedTensors &inputs) {
 
 } // namespace
 
-NamedTensors readArrays(std::span<const ArrayFile> files) {
-  NamedTensors arrays;
-  for (const ArrayFile &file : files)
-    for (const auto &array : readArrays(file))
-      if (!arrays.insert(array).second)
-        throw Error("the array '{}' is given twice", array.first);
-  return arrays;
+ModelArguments::ModelArguments(const Options &options, const CliHooks &hooks, Takes takes)
+    : hooks(hooks), takes(takes), loadGroup(options.group("Compiling")),
+      codeGroup(options.group("Generating code")) {
+  options.positional("MODEL",
+                     takes == Takes::Source ? ".onnx, .onnxtxt or .mlir"
+                                            : "A compiled file, or .onnx, .onnxtxt or .mlir",
+                     path);
+  declareLoadOptions();
+  declareCodeOptions();
 }
 
-Program loadSpecialized(const Arguments &arguments, NamedTensors &inputs) {
-  LoadOptions options = loadOptionsFor(arguments);
+void ModelArguments::declareLoadOptions() {
+  loadGroup.assignments("--dim", "NAME=N|NAME=LO..HI", "Fix or limit a named size", dims,
+                        parseRange);
+  loadGroup.assignments("--shape", "NAME=1x3x224x224", "Fix an input's shape", changes.shapes,
+                        parseShape);
+  constants.declare(loadGroup, "--const", "Fix an input's value");
+  loadGroup.repeated(
+      "--outputs", "NAME,...", "Return these values of the graph",
+      [this](const std::string &name) { changes.outputs.push_back(name); }, ',');
+  loadGroup.choice("--io-precision", "The type of floating-point inputs and outputs",
+                   changes.ioPrecision, precisions());
+}
+
+void ModelArguments::declareCodeOptions() {
+  codeGroup.choice<Device>("--target", "The device to run on (default: cpu)", device,
+                           {{"cpu", Device::Cpu}, {"cuda", Device::Cuda}});
+  codeGroup.choice("--precision", "The operands of matmul and convolution (default: f32)",
+                   precision, precisions());
+  codeGroup.value("--cpu", "NAME,...",
+                  "x86-64-v3, x86-64-v4, aarch64, or several of them (default: native)",
+                  [this](const std::string &names) { cpu = parseCpu(names); });
+  codeGroup.choice<int>("--arch", "The oldest GPU to run on (default: sm_80)", computeCapability,
+                        {{"sm_80", 80}, {"sm_90", 90}});
+  codeGroup.path("--dump-ir", "DIR", "Write the IR after each pass, and the code", dump.folder);
+  codeGroup.flag("--no-cache", "Neither use nor fill the cache of compiled code", noCache);
+}
+
+void ModelArguments::check(const std::filesystem::path &output) const {
+  if (computeCapability && device != Device::Cuda)
+    throw UsageError("--arch needs --target cuda");
+  if (std::error_code missing; std::filesystem::equivalent(path, output, missing))
+    throw UsageError("the output would replace the model");
+  for (const std::string &option : {loadGroup.anyGiven(), codeOption()})
+    if (takes == Takes::SourceOrCompiled && !isModelSource(path) && !option.empty())
+      throw UsageError("{} needs a model's source, not a compiled file", option);
+}
+
+LoadOptions ModelArguments::loadOptions() const {
+  LoadOptions options = changes;
+  for (const auto &[name, range] : dims) {
+    if (range.low == range.high)
+      options.dims[name] = range.low;
+    else
+      options.ranges[name] = range;
+  }
+  options.constants.merge(constants.read());
+  return options;
+}
+
+Program ModelArguments::load(NamedTensors &inputs) const {
+  LoadOptions options = loadOptions();
   dropConstantInputs(options, inputs);
   while (true) {
     try {
-      return loadProgram(arguments.model, options);
+      return loadProgram(path, options);
     } catch (const NeedsConstant &need) {
       if (!inputs.contains(need.input))
         throw;
@@ -90,21 +144,38 @@ Program loadSpecialized(const Arguments &arguments, NamedTensors &inputs) {
   }
 }
 
-Executable compileSource(const Arguments &arguments, const KernelBackend &kernelBackend,
-                         NamedTensors &inputs) {
-  ProgressLine line;
-  auto progress = [&](std::string_view step) { line.show(fmt::format("Compiling: {}", step)); };
-  progress("import");
-  return (arguments.noCache ? compile : compileCached)(
-      loadSpecialized(arguments, inputs), targetFor(arguments),
-      {arguments.dumpDirectory, progress, kernelBackend});
+Target ModelArguments::target(const Program &) const {
+  Target target = device == Device::Cuda ? Target::cuda(computeCapability.value_or(80),
+                                                        cpu.value_or(Target::cpu(Isa::Avx2)))
+                  : cpu                  ? *cpu
+                                         : Target::host();
+  target.precision = precision.value_or(DType::F32);
+  return target;
 }
 
-Executable obtainExecutable(const Arguments &arguments, const KernelBackend &kernelBackend,
-                            NamedTensors &inputs) {
-  if (isModelSource(arguments.model))
-    return compileSource(arguments, kernelBackend, inputs);
-  return loadExecutable(arguments.model);
+CompileOptions ModelArguments::compileOptions() const {
+  CompileOptions options{.pipeline = hooks.pipeline, .backend = hooks.kernelBackend};
+  if (!dump.folder.empty())
+    options.observers.push_back(dumpTo(dump));
+  return options;
+}
+
+Executable ModelArguments::compile(NamedTensors &inputs) const {
+  ProgressLine line;
+  CompileOptions options = compileOptions();
+  options.progress = [&](std::string_view step) { line.show(fmt::format("Compiling: {}", step)); };
+  options.progress(kImportLabel);
+  Program program = load(inputs);
+  Target chosen = target(program);
+  return (noCache ? plait::compile : compileCached)(std::move(program), chosen, options);
+}
+
+Executable ModelArguments::obtain(NamedTensors &inputs) const {
+  return isModelSource(path) ? compile(inputs) : loadExecutable(path);
+}
+
+std::shared_ptr<const Model> ModelArguments::open(NamedTensors &inputs) const {
+  return std::make_shared<const Model>(obtain(inputs), hooks.makeBackend);
 }
 
 } // namespace plait

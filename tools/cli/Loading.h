@@ -1,23 +1,59 @@
-// From the command line's file names to arrays, programs and executables. Where the compiler needs
-// the value of one of `inputs`, that input becomes a constant and leaves the map.
+// `MODEL` and the options for compiling it, which all commands share.
 #pragma once
 
-#include "api/Compile.h"
-#include "runtime/Binding.h"
-#include "tools/cli/Arguments.h"
+#include "debug/Dump.h"
+#include "runtime/Model.h"
+#include "tools/cli/Cli.h"
+#include "tools/cli/Inputs.h"
 
 namespace plait {
 
-NamedTensors readArrays(std::span<const ArrayFile> files);
+/// Where the compiler needs the value of one of `inputs`, that input becomes a constant and leaves
+/// the map.
+class ModelArguments {
+public:
+  enum class Takes : uint8_t { Source, SourceOrCompiled };
 
-Program loadSpecialized(const Arguments &arguments, NamedTensors &inputs);
+  ModelArguments(const Options &options, const CliHooks &hooks, Takes takes);
 
-/// Shows its progress if stderr is a terminal.
-Executable compileSource(const Arguments &arguments, const KernelBackend &kernelBackend,
-                         NamedTensors &inputs);
+  /// Throws UsageError if the options do not go with each other or with the kind of file, or if
+  /// writing `output` would replace the model. Call it first.
+  void check(const std::filesystem::path &output = {}) const;
+  /// The name of an option that only generating code heeds, if one was given.
+  std::string codeOption() const { return codeGroup.anyGiven(); }
 
-/// Compiles a model's source, or loads a compiled file.
-Executable obtainExecutable(const Arguments &arguments, const KernelBackend &kernelBackend,
-                            NamedTensors &inputs);
+  Program load(NamedTensors &inputs) const;
+  Target target(const Program &program) const;
+  /// The hooks' pipeline and back end, and the dump that is asked for.
+  CompileOptions compileOptions() const;
+
+  /// Compiles a model's source, and shows its progress if stderr is a terminal.
+  Executable compile(NamedTensors &inputs) const;
+  /// Compiles a model's source, or loads a compiled file.
+  Executable obtain(NamedTensors &inputs) const;
+  std::shared_ptr<const Model> open(NamedTensors &inputs) const;
+
+  std::filesystem::path path;
+
+private:
+  void declareLoadOptions();
+  void declareCodeOptions();
+  LoadOptions loadOptions() const;
+
+  const CliHooks &hooks;
+  Takes takes;
+  Options loadGroup, codeGroup;
+
+  std::map<std::string, SizeRange> dims;
+  ArrayFiles constants;
+  LoadOptions changes;
+
+  std::optional<Device> device;
+  std::optional<DType> precision;
+  std::optional<Target> cpu;
+  std::optional<int> computeCapability;
+  DumpOptions dump;
+  bool noCache = false;
+};
 
 } // namespace plait
