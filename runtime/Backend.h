@@ -24,6 +24,16 @@ struct Outcome {
   abi::Status status;
 };
 
+/// Notes when a device reaches points in a run, for profilers.
+class Stopwatch {
+public:
+  virtual ~Stopwatch() = default;
+  /// During a run: marks the end of the work so far.
+  virtual void mark() = 0;
+  /// After it: the seconds from the first mark to each. It forgets them.
+  virtual std::vector<double> take() = 0;
+};
+
 /// A model's weights and kernels on a device. Threads share it.
 class Backend {
 public:
@@ -37,6 +47,8 @@ public:
     /// Runs the last job's kernels again on the inputs that the device already holds, and waits.
     /// Returns false unless it has recorded them, which a GPU does when a job comes a second time.
     virtual bool replay(int /*times*/) { return false; }
+    /// Null if the host's clock will do. Otherwise the queue records no runs from now on.
+    virtual std::unique_ptr<Stopwatch> createStopwatch() { return nullptr; }
   };
 
   virtual ~Backend() = default;

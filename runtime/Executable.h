@@ -57,6 +57,8 @@ struct Executable {
   int64_t opCount = 0;     ///< Ops in the imported graph.
   int64_t launchCount = 0; ///< Kernel calls in one run.
   int64_t arenaBytes = -1; ///< What a run needs, or -1 if that depends on `symbols`.
+  /// The final IR as MLIR bytecode, for debug/explain. The runtime does not read it.
+  std::string debugInfo;
 };
 
 } // namespace plait

@@ -39,7 +39,8 @@ auto fieldsOf(Is<Port> auto &port) {
 auto fieldsOf(Is<WeightType> auto &type) { return std::tie(type.dtype, type.sizes); }
 auto fieldsOf(Is<Executable> auto &e) {
   return std::tie(e.device, e.isa, e.computeCapability, e.inputs, e.outputs, e.symbols, e.messages,
-                  e.hostCode, e.deviceCode, e.kernels, e.opCount, e.launchCount, e.arenaBytes);
+                  e.hostCode, e.deviceCode, e.kernels, e.opCount, e.launchCount, e.arenaBytes,
+                  e.debugInfo);
 }
 
 template <typename T> void encode(std::string &out, const T &value) {

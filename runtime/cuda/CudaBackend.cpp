@@ -142,6 +142,31 @@ private:
   int64_t steps = 0;
 };
 
+class EventStopwatch : public Stopwatch {
+public:
+  EventStopwatch(const Gpu &gpu, const CUstream &stream) : gpu(gpu), stream(stream) {}
+
+  void mark() override { events.push_back(gpu.mark(stream, CU_EVENT_DEFAULT)); }
+
+  std::vector<double> take() override {
+    Gpu::Scope scope(gpu);
+    std::vector<Owned<CUevent>> taken = std::exchange(events, {});
+    std::vector<double> seconds;
+    for (const Owned<CUevent> &event : taken) {
+      float milliseconds = 0;
+      gpu.check(gpu.driver.cuEventElapsedTime(&milliseconds, taken.front().get(), event.get()),
+                "time a kernel");
+      seconds.push_back(milliseconds / 1e3);
+    }
+    return seconds;
+  }
+
+private:
+  const Gpu &gpu;
+  const CUstream &stream;
+  std::vector<Owned<CUevent>> events;
+};
+
 class CudaQueue : public Backend::Queue {
 public:
   explicit CudaQueue(const CudaBackend &backend) : backend(backend), gpu(backend.gpu) {
@@ -174,6 +199,11 @@ public:
       launchGraph();
     gpu.synchronize(stream);
     return true;
+  }
+
+  std::unique_ptr<Stopwatch> createStopwatch() override {
+    isTimed = true;
+    return std::make_unique<EventStopwatch>(gpu, stream);
   }
 
 private:
@@ -239,7 +269,7 @@ private:
       recent.splice(recent.begin(), recent, found);
     }
     Recording &recording = recent.front();
-    if (!recording.isRecordable) {
+    if (!recording.isRecordable || isTimed) {
       HostRun host(backend, stream);
       int64_t verdict = host.run(job.main, callFor(job));
       recording.isRecordable = verdict == 0 && host.isRecordable();
@@ -274,6 +304,7 @@ private:
   std::vector<Buffer> buffers; // The inputs, the outputs and the arena.
   std::vector<void *> addresses;
   std::list<Recording> recent; // The latest comes first.
+  bool isTimed = false;
 };
 
 std::unique_ptr<Backend::Queue> CudaBackend::createQueue(int) const {

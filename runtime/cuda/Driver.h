@@ -4,6 +4,10 @@
 
 #include <cuda.h>
 
+// The second version, which the header prefers, needs a much later driver than the rest.
+#undef cuEventElapsedTime
+extern "C" decltype(cuEventElapsedTime_v2) cuEventElapsedTime;
+
 #define PLAIT_DRIVER_FUNCTIONS(X)                                                                  \
   X(cuCtxPopCurrent)                                                                               \
   X(cuCtxPushCurrent)                                                                              \
@@ -14,6 +18,7 @@
   X(cuDriverGetVersion)                                                                            \
   X(cuEventCreate)                                                                                 \
   X(cuEventDestroy)                                                                                \
+  X(cuEventElapsedTime)                                                                            \
   X(cuEventRecord)                                                                                 \
   X(cuFuncSetAttribute)                                                                            \
   X(cuGetErrorString)                                                                              \

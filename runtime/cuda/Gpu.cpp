@@ -101,9 +101,9 @@ Owned<CUstream> Gpu::createStream() const {
   return own(stream, driver.cuStreamDestroy);
 }
 
-Owned<CUevent> Gpu::mark(CUstream stream) const {
+Owned<CUevent> Gpu::mark(CUstream stream, unsigned flags) const {
   CUevent created = nullptr;
-  check(driver.cuEventCreate(&created, CU_EVENT_DISABLE_TIMING), "create a CUDA event");
+  check(driver.cuEventCreate(&created, flags), "create a CUDA event");
   Owned<CUevent> event = own(created, driver.cuEventDestroy);
   check(driver.cuEventRecord(event.get(), stream), "use the CUDA stream");
   return event;

@@ -44,7 +44,7 @@ public:
   Owned<void *> allocate(size_t bytes) const;
   Owned<CUstream> createStream() const;
   /// The point that `stream` has been filled up to.
-  Owned<CUevent> mark(CUstream stream) const;
+  Owned<CUevent> mark(CUstream stream, unsigned flags = CU_EVENT_DISABLE_TIMING) const;
   /// Holds back what is put on `stream` from now on, until `event` is reached.
   void await(CUevent event, CUstream stream) const;
   /// Has the driver compile a module of PTX.

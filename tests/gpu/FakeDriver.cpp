@@ -4,6 +4,7 @@
 #include "tests/gpu/Block.h"
 #include "tests/gpu/GuardedMemory.h"
 
+#include <chrono>
 #include <deque>
 #include <elf.h>
 #include <functional>
@@ -62,7 +63,10 @@ struct CUstream_st : Handle {
   std::optional<Work> captured;
 };
 struct CUevent_st : Handle {
+  using Clock = std::chrono::steady_clock;
   std::function<void()> reach = [] {};
+  /// Null if it does not time, and empty until it is reached.
+  std::shared_ptr<std::optional<Clock::time_point>> time;
 };
 struct CUgraph_st : Handle {
   Work work;
@@ -175,9 +179,25 @@ CUresult synchronize(CUstream stream) {
   return CUDA_SUCCESS;
 }
 
-CUresult createEvent(CUevent *event, unsigned) { return give(event, new CUevent_st); }
+CUresult createEvent(CUevent *event, unsigned flags) {
+  *event = new CUevent_st;
+  if (!(flags & CU_EVENT_DISABLE_TIMING))
+    (*event)->time = std::make_shared<std::optional<CUevent_st::Clock::time_point>>();
+  return CUDA_SUCCESS;
+}
+
+CUresult elapsedTime(float *milliseconds, CUevent begin, CUevent end) {
+  if (!begin->time || !end->time)
+    return CUDA_ERROR_INVALID_HANDLE;
+  auto from = *begin->time, to = *end->time;
+  if (!from || !to)
+    return CUDA_ERROR_NOT_READY;
+  return give(milliseconds, std::chrono::duration<float, std::milli>(*to - *from).count());
+}
 
 CUresult recordEvent(CUevent event, CUstream stream) {
+  if (event->time)
+    enqueue(stream, [time = event->time] { *time = CUevent_st::Clock::now(); });
   const std::shared_ptr<Timeline> &timeline = timelineOf(stream);
   return give(&event->reach, [timeline, end = timeline->end()] { timeline->runUpTo(end); });
 }
@@ -334,6 +354,7 @@ cuda::Driver fakeDriver() {
           .cuDriverGetVersion = locked<getVersion>,
           .cuEventCreate = inContext<createEvent>,
           .cuEventDestroy = inContext<destroy>,
+          .cuEventElapsedTime = inContext<elapsedTime>,
           .cuEventRecord = inContext<recordEvent>,
           .cuFuncSetAttribute = inContext<setAttribute>,
           .cuGetErrorString = getErrorString,
