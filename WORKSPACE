@@ -7,6 +7,8 @@ conda_toolchain(name = "toolchain")
 
 nanobind(name = "nanobind")
 
+register_toolchains("//third_party/aarch64:toolchain")
+
 # Bazel would download these rule sets, though a C++ build needs only the native rules.
 [
     local_repository(

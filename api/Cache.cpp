@@ -1,14 +1,16 @@
-// An entry is a `.plait` file followed by the digest of its weights, which that format does not
-// check. Entries appear by renaming and never change, so no process takes a lock.
+// An entry is a `.plait` file without weights, followed by a digest, since that format does not
+// check its constants. Entries appear by renaming and never change, so no process takes a lock.
 #include "api/Cache.h"
 
 #include "api/CacheKey.h"
 #include "runtime/ExecutableFile.h"
 #include "runtime/Files.h"
+#include "runtime/Weights.h"
 
 #include "llvm/ADT/StringExtras.h"
 
 #include <fcntl.h>
+#include <sstream>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -58,11 +60,13 @@ std::optional<Executable> fetch(const fs::path &entry) {
   if (!isTrusted(entry))
     return std::nullopt;
   try {
-    Executable executable = loadExecutable(entry);
-    if (!MappedFile(entry).contents().ends_with(digestOf(executable.weights)))
+    MappedFile file(entry);
+    llvm::StringRef contents = file.contents();
+    if (contents.size() < kDigestLength ||
+        !contents.ends_with(digestOf(contents.drop_back(kDigestLength))))
       return std::nullopt;
     utimensat(AT_FDCWD, entry.c_str(), nullptr, 0); // Eviction goes by this time.
-    return executable;
+    return loadExecutable(entry);
   } catch (const Error &) {
     return std::nullopt;
   }
@@ -98,18 +102,15 @@ void evict(const fs::path &folder, uint64_t capacity) {
 }
 
 void store(const Executable &executable, const fs::path &entry, uint64_t capacity) {
-  uint64_t weightBytes = 0;
-  for (const Tensor &weight : executable.weights)
-    weightBytes += weight.bytes().size();
-  if (weightBytes >= capacity)
+  std::ostringstream contents;
+  writeExecutable(executable, contents);
+  if (contents.view().size() >= capacity)
     return;
   try {
     if (fs::create_directories(entry.parent_path()))
       fs::permissions(entry.parent_path(), fs::perms::owner_all);
-    writeAtomically(entry, [&](std::ostream &out) {
-      writeExecutable(executable, out);
-      out << digestOf(executable.weights);
-    });
+    writeAtomically(
+        entry, [&](std::ostream &out) { out << contents.view() << digestOf(contents.view()); });
     evict(entry.parent_path(), capacity);
   } catch (const std::runtime_error &) { // NOLINT(bugprone-empty-catch): a full or read-only disk.
   }
@@ -119,19 +120,29 @@ void store(const Executable &executable, const fs::path &entry, uint64_t capacit
 
 Executable compileCached(Program program, const Target &target, const CompileOptions &options) {
   fs::path folder = findFolder();
+  // An entry's weights are prepared by its own code, so that must run here.
+  bool isForeign = !runsHere(target.isa) || !target.otherIsas.empty();
   bool isBypassed = folder.empty() || !options.observers.empty() || options.backend ||
-                    !options.pipeline.isStandard();
+                    !options.pipeline.isStandard() || (isForeign && options.withWeights);
   std::optional<std::string> key = isBypassed ? std::nullopt : cacheKey(program, target);
   if (!key)
     return compile(std::move(program), target, options);
 
   uint64_t capacity = findCapacity();
   fs::path entry = folder / (*key + ".plait");
-  if (std::optional<Executable> cached = fetch(entry))
-    return std::move(*cached);
-  Executable executable = compile(std::move(program), target, options);
-  store(executable, entry, capacity);
-  return executable;
+  Parameters weights = program.parameters;
+  std::optional<Executable> executable = fetch(entry);
+  if (!executable) {
+    CompileOptions codeOnly = options;
+    codeOnly.withWeights = false;
+    executable = compile(std::move(program), target, codeOnly);
+    store(*executable, entry, capacity);
+  }
+  if (options.withWeights) {
+    options.progress("prepare weights");
+    bindWeights(*executable, std::move(weights));
+  }
+  return std::move(*executable);
 }
 
 } // namespace plait

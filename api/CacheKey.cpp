@@ -1,5 +1,8 @@
 #include "api/CacheKey.h"
 
+#include "runtime/Files.h"
+
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 #include "llvm/TargetParser/Host.h"
 
@@ -8,14 +11,6 @@
 
 namespace plait {
 namespace {
-
-std::string digestOf(std::span<const std::byte> bytes) {
-  llvm::XXH128_hash_t hash =
-      llvm::xxh3_128bits({reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size()});
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
-
-std::string digestOf(std::string_view text) { return digestOf(std::as_bytes(std::span(text))); }
 
 /// The build id among the notes of a segment, or nothing.
 std::string_view findBuildId(const char *notes, size_t bytes) {
@@ -54,21 +49,32 @@ std::string describeFully(const Target &target) {
                      isNative ? llvm::sys::getHostCPUName().str() : "");
 }
 
+std::string describeWeights(const Program &program) {
+  std::string text = program.sources.graphDigest;
+  Parameters inCode = program.parameters;
+  for (const auto &[name, dtype, sizes, role, elements, uses] : program.sources.all) {
+    text += fmt::format("{:?} {} {} {} {} {}\n", name, dtype, sizes, fmt::underlying(role),
+                        digestOf(elements), uses);
+    if (role == SourceWeight::Role::Replaceable)
+      inCode.erase(name);
+  }
+  for (const auto &[key, tensor] : inCode)
+    text += fmt::format("{:?} {}\n", key, digestOf(asChars(tensor.bytes())));
+  return text;
+}
+
 } // namespace
 
-std::string digestOf(std::span<const Tensor> tensors) {
-  std::string text;
-  for (const Tensor &tensor : tensors)
-    text += fmt::format("{}{}{}\n", tensor.dtype(), tensor.sizes(), digestOf(tensor.bytes()));
-  return digestOf(text);
+std::string digestOf(std::string_view text) {
+  llvm::XXH128_hash_t hash = llvm::xxh3_128bits(llvm::arrayRefFromStringRef(text));
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 std::optional<std::string> cacheKey(const Program &program, const Target &target) {
   if (ownBuildId().empty())
     return std::nullopt;
-  std::string text = fmt::format("{}\n{}\n", digestOf(ownBuildId()), describeFully(target));
-  for (const auto &[key, tensor] : program.parameters)
-    text += fmt::format("{:?} {}\n", key, digestOf(std::span(&tensor, 1)));
+  std::string text = fmt::format("{}\n{}\n{}", digestOf(ownBuildId()), describeFully(target),
+                                 describeWeights(program));
   llvm::raw_string_ostream stream(text);
   // Locations count, since the messages of the compiled code quote them.
   program.module.get().print(stream, mlir::OpPrintingFlags().enableDebugInfo().assumeVerified());

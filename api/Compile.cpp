@@ -1,8 +1,8 @@
 #include "api/Compile.h"
 
+#include "api/Emit.h"
 #include "ir/Control.h"
 #include "ir/reference/Interpreter.h"
-#include "runtime/Model.h"
 
 namespace plait {
 namespace {
@@ -20,24 +20,11 @@ CodeObserver observeCode(const CompileOptions &options, const std::string &prefi
   };
 }
 
-/// Runs `@prepare` on this machine, and makes its results parameters.
-void prepareWeights(FuncOp prepare, Parameters &parameters, const CodeObserver &observer) {
-  Context context(
-      std::make_shared<const Model>(emitExecutable(prepare, parameters, Target::host(), observer)));
-  for (auto [name, weight] : llvm::zip_equal(outputNames(prepare), context.run({})))
-    parameters.insert_or_assign(name, weight);
-}
-
-void keepOnlyParametersOf(FuncOp function, Parameters &parameters) {
-  Parameters used;
-  for (FuncOp each : functionsFrom(function))
-    each.walk([&](ParameterOp op) { used.insert(parameters.extract(op.getKey().str())); });
-  parameters = std::move(used);
-}
-
 } // namespace
 
 Executable compile(Program program, const Target &target, const CompileOptions &options) {
+  if (!target.otherIsas.empty())
+    return compileAlternatives(std::move(program), target, options);
   int64_t opCount = 0;
   for (FuncOp function : functionsFrom(program.main())) {
     if (!function.getOps<KernelOp>().empty())
@@ -46,16 +33,8 @@ Executable compile(Program program, const Target &target, const CompileOptions &
     opCount += std::ssize(function.front().getOperations()) - 1;
   }
   runPasses(program, target, options);
-
-  if (auto prepare = program.module->lookupSymbol<FuncOp>("prepare")) {
-    options.progress("prepare weights");
-    prepareWeights(prepare, program.parameters, observeCode(options, "prepare-"));
-  }
-  keepOnlyParametersOf(program.main(), program.parameters);
-
-  options.progress("generate code");
-  Executable executable = emitExecutable(program.main(), program.parameters, target,
-                                         observeCode(options, ""), options.backend);
+  Executable executable = emitProgram(std::move(program), target, options, observeCode(options, ""),
+                                      observeCode(options, "prepare-"));
   executable.opCount = opCount;
   return executable;
 }

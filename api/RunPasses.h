@@ -34,6 +34,8 @@ struct CompileOptions {
   std::function<void(std::string_view step)> progress = [](std::string_view) {};
   /// If it is given, generates the kernels of `@main` in place of the target's own back end.
   KernelBackend backend;
+  /// If false, the result is code alone. runtime/Weights.h gives it weights.
+  bool withWeights = true;
 };
 
 /// The first half of `compile`. If a pass leaves malformed IR, the Error names it.

@@ -77,9 +77,10 @@ Tensor elementsOf(ParameterOp op, const Parameters &parameters) {
   return found->second;
 }
 
-/// Lists the constants and parameters of `functions` in `weights`, each once.
+/// Lists the constants and parameters of `functions` as weights, each once.
 WeightNumbers collectWeights(ArrayRef<mlir::func::FuncOp> functions, const Parameters &parameters,
-                             std::vector<Tensor> &weights) {
+                             Executable &executable) {
+  std::vector<Tensor> &weights = executable.weights;
   WeightNumbers numbers;
   llvm::DenseMap<mlir::Attribute, size_t> byAttributes;
   for (mlir::func::FuncOp function : functions)
@@ -87,9 +88,12 @@ WeightNumbers collectWeights(ArrayRef<mlir::func::FuncOp> functions, const Param
       if (!isa<ParameterOp, ConstantOp>(op))
         continue;
       auto [entry, isNew] = byAttributes.try_emplace(op.getAttrDictionary(), weights.size());
-      if (isNew)
-        weights.push_back(isa<ConstantOp>(op) ? toTensor(cast<ConstantOp>(op))
-                                              : elementsOf(cast<ParameterOp>(op), parameters));
+      if (isNew) {
+        auto parameter = dyn_cast<ParameterOp>(op);
+        weights.push_back(parameter ? elementsOf(parameter, parameters)
+                                    : toTensor(cast<ConstantOp>(op)));
+        executable.weightNames.emplace_back(parameter ? parameter.getKey() : "");
+      }
       numbers[op.getResult(0)] = entry->second;
     }
   return numbers;
@@ -108,7 +112,7 @@ Executable emitExecutable(mlir::func::FuncOp function, const Parameters &paramet
       function->getAttrOfType<ExprAttr>(kArenaAttr).getValue().constant().value_or(-1);
 
   std::vector<mlir::func::FuncOp> functions = functionsFrom(function);
-  WeightNumbers weights = collectWeights(functions, parameters, executable.weights);
+  WeightNumbers weights = collectWeights(functions, parameters, executable);
   std::vector<KernelOp> kernels;
   for (mlir::func::FuncOp each : functions)
     llvm::append_range(kernels, each.getOps<KernelOp>());

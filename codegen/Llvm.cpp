@@ -1,8 +1,10 @@
 #include "codegen/Llvm.h"
 
+#include "llvm/CodeGen/Passes.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Pass.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -84,10 +86,27 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.run(module, modules);
 }
 
+/// AArch64's scheduler moves loads together to pair them, which spills the sums of a register tile.
+/// The emitters' own order fits in the registers. LLVM's switch for it would act on every target.
+class CodePasses : public llvm::legacy::PassManager {
+public:
+  explicit CodePasses(const llvm::Triple &triple) : keepsOrder(triple.isAArch64()) {}
+
+  void add(llvm::Pass *pass) override {
+    if (keepsOrder && pass->getPassID() == &llvm::MachineSchedulerID)
+      delete pass;
+    else
+      PassManager::add(pass);
+  }
+
+private:
+  bool keepsOrder;
+};
+
 std::string emit(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeGenFileType type) {
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
-  llvm::legacy::PassManager passes;
+  CodePasses passes(machine.getTargetTriple());
   machine.addPassesToEmitFile(passes, stream, nullptr, type);
   passes.run(module);
   return std::string(bytes);

@@ -2,30 +2,38 @@
 
 #include "runtime/Abi.h"
 #include "runtime/Files.h"
+#include "runtime/Weights.h"
 #include "support/Error.h"
 
 #include <cstring>
-#include <zlib.h>
+#include <unordered_map>
+#include <utility>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 namespace plait {
 namespace {
 
 constexpr std::string_view kMagic = "\x89PLAIT\r\n";
 /// Goes up with every change to this file's layout or to runtime/Abi.h.
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 constexpr uint64_t kPageBytes = 4096;
+/// The offset of a weight that the file does not have.
+constexpr uint64_t kAbsent = ~uint64_t{0};
 
 /// What follows the magic.
 struct Header {
   uint32_t version;
-  uint32_t checksum; ///< CRC-32 of the metadata.
+  uint32_t checksum; ///< Of the metadata.
   uint64_t metadataBytes;
 };
 constexpr size_t kMetadataOffset = kMagic.size() + sizeof(Header);
 
-struct WeightType {
+struct WeightPlace {
   DType dtype = DType::F32;
   std::vector<int64_t> sizes;
+  uint64_t offset = kAbsent; ///< From the first page after the metadata.
 };
 
 template <typename T, typename Record>
@@ -36,23 +44,26 @@ auto fieldsOf(Is<Axis> auto &axis) { return std::tie(axis.size, axis.symbol); }
 auto fieldsOf(Is<Port> auto &port) {
   return std::tie(port.name, port.dtype, port.axes, port.tiedOutput);
 }
-auto fieldsOf(Is<WeightType> auto &type) { return std::tie(type.dtype, type.sizes); }
+auto fieldsOf(Is<WeightPlace> auto &place) {
+  return std::tie(place.dtype, place.sizes, place.offset);
+}
+auto fieldsOf(Is<SourceWeight> auto &w) {
+  return std::tie(w.name, w.dtype, w.sizes, w.role, w.elements, w.uses);
+}
+auto fieldsOf(Is<SourceWeights> auto &sources) {
+  return std::tie(sources.all, sources.graphDigest);
+}
 auto fieldsOf(Is<Executable> auto &e) {
   return std::tie(e.device, e.isa, e.computeCapability, e.inputs, e.outputs, e.symbols, e.messages,
-                  e.hostCode, e.deviceCode, e.kernels, e.opCount, e.launchCount, e.arenaBytes,
+                  e.hostCode, e.deviceCode, e.kernels, e.weights, e.weightNames, e.sources,
+                  e.preparation, e.alternatives, e.opCount, e.launchCount, e.arenaBytes,
                   e.debugInfo);
 }
 
-template <typename T> void encode(std::string &out, const T &value) {
-  if constexpr (std::is_trivially_copyable_v<T>) {
-    out.append(reinterpret_cast<const char *>(&value), sizeof(T));
-  } else if constexpr (std::ranges::range<T>) {
-    encode(out, uint64_t{value.size()});
-    for (const auto &element : value)
-      encode(out, element);
-  } else {
-    std::apply([&](const auto &...fields) { (encode(out, fields), ...); }, fieldsOf(value));
-  }
+uint32_t checksumOf(std::string_view text) { return XXH64(text.data(), text.size(), 0); }
+
+uint64_t roundUp(uint64_t bytes, uint64_t multiple) {
+  return (bytes + multiple - 1) / multiple * multiple;
 }
 
 void requireBytes(std::string_view in, uint64_t count) {
@@ -60,85 +71,128 @@ void requireBytes(std::string_view in, uint64_t count) {
     throw Error("the file is truncated");
 }
 
-template <typename T> void decode(std::string_view &in, T &value) {
-  if constexpr (std::is_trivially_copyable_v<T>) {
-    requireBytes(in, sizeof(T));
-    std::memcpy(&value, in.data(), sizeof(T));
-    in.remove_prefix(sizeof(T));
-  } else if constexpr (std::ranges::range<T>) {
-    uint64_t count = 0;
-    decode(in, count);
-    requireBytes(in, count);
-    value.resize(count);
-    for (auto &element : value)
-      decode(in, element);
-  } else {
-    std::apply([&](auto &...fields) { (decode(in, fields), ...); }, fieldsOf(value));
+template <typename T> std::string_view bytesIn(const T &value) {
+  return asChars(std::as_bytes(std::span(&value, 1)));
+}
+
+class Writer {
+public:
+  explicit Writer(const Executable &executable) { encode(executable); }
+
+  void write(std::ostream &out) const {
+    out << kMagic << bytesIn(Header{kVersion, checksumOf(metadata), metadata.size()}) << metadata;
+    uint64_t end = kMetadataOffset + metadata.size(), start = roundUp(end, kPageBytes);
+    for (auto [offset, elements] : stored) {
+      out << std::string(start + offset - end, '\0') << elements;
+      end = start + offset + elements.size();
+    }
   }
-}
 
-uint32_t checksumOf(std::string_view text) {
-  return crc32_z(0, reinterpret_cast<const Bytef *>(text.data()), text.size());
-}
+private:
+  struct Stored {
+    uint64_t offset;
+    std::string_view elements;
+  };
 
-/// Where weight number `index` starts, if what precedes it ends at `end`.
-uint64_t weightOffset(size_t index, uint64_t end) {
-  uint64_t alignment = index == 0 ? kPageBytes : abi::kAlignment;
-  return (end + alignment - 1) / alignment * alignment;
-}
+  template <typename T> void encode(const T &value) {
+    if constexpr (Is<T, Tensor>) {
+      encode(WeightPlace{value.dtype(), value.sizes(),
+                         isAbsent(value) ? kAbsent : store(asChars(value.bytes()))});
+    } else if constexpr (Is<T, std::string>) {
+      encode(uint64_t{value.size()});
+      metadata += value;
+    } else if constexpr (std::is_trivially_copyable_v<T>) {
+      metadata += bytesIn(value);
+    } else if constexpr (std::ranges::range<T>) {
+      encode(uint64_t{value.size()});
+      for (const auto &element : value)
+        encode(element);
+    } else {
+      std::apply([&](const auto &...fields) { (encode(fields), ...); }, fieldsOf(value));
+    }
+  }
 
-std::string_view checkedMetadata(std::string_view in) {
-  if (!in.starts_with(kMagic))
-    throw Error("this is not a compiled Plait model");
-  in.remove_prefix(kMagic.size());
-  Header header{};
-  decode(in, header);
-  if (header.version != kVersion)
-    throw Error("the file has format version {}, and this Plait reads {}; compile the model again",
-                header.version, kVersion);
-  requireBytes(in, header.metadataBytes);
-  std::string_view metadata = in.substr(0, header.metadataBytes);
-  if (checksumOf(metadata) != header.checksum)
-    throw Error("the file is damaged: its checksum does not match");
-  return metadata;
-}
+  /// Equal weights, such as those that alternatives pack alike, are stored once.
+  uint64_t store(std::string_view elements) {
+    uint64_t end = stored.empty() ? 0 : stored.back().offset + stored.back().elements.size();
+    Stored next{roundUp(end, abi::kAlignment), elements};
+    auto [equal, isNew] = byHash.try_emplace(XXH64(elements.data(), elements.size(), 0), next);
+    if (!isNew && equal->second.elements == elements)
+      return equal->second.offset;
+    stored.push_back(next);
+    return next.offset;
+  }
+
+  std::string metadata;
+  std::vector<Stored> stored;
+  std::unordered_map<uint64_t, Stored> byHash;
+};
+
+class Reader {
+public:
+  explicit Reader(const MappedFile &file) : file(file), in(file.contents()) {
+    if (!in.starts_with(kMagic))
+      throw Error("this is not a compiled Plait model");
+    in.remove_prefix(kMagic.size());
+    auto header = decode<Header>();
+    if (header.version != kVersion)
+      throw Error(
+          "the file has format version {}, and this Plait reads {}; compile the model again",
+          header.version, kVersion);
+    in = take(header.metadataBytes);
+    if (checksumOf(in) != header.checksum)
+      throw Error("the file is damaged: its checksum does not match");
+    weightsOffset = roundUp(kMetadataOffset + in.size(), kPageBytes);
+  }
+
+  template <typename T> T decode() {
+    if constexpr (Is<T, Tensor>) {
+      return map(decode<WeightPlace>());
+    } else if constexpr (Is<T, std::string>) {
+      return T(take(decode<uint64_t>()));
+    } else {
+      T value{};
+      fill(value);
+      return value;
+    }
+  }
+
+private:
+  template <typename T> void fill(T &value) {
+    if constexpr (std::is_trivially_copyable_v<T>)
+      std::memcpy(&value, take(sizeof(T)).data(), sizeof(T));
+    else if constexpr (std::ranges::range<T>)
+      for (auto count = decode<uint64_t>(); count > 0; --count)
+        value.push_back(decode<typename T::value_type>());
+    else
+      std::apply([&]<typename... Fields>(Fields &...fields) { ((fields = decode<Fields>()), ...); },
+                 fieldsOf(value));
+  }
+
+  std::string_view take(uint64_t count) {
+    requireBytes(in, count);
+    return std::exchange(in, in.substr(count)).substr(0, count);
+  }
+
+  Tensor map(const WeightPlace &place) const {
+    if (place.offset == kAbsent)
+      return absentWeight(place.dtype, place.sizes);
+    uint64_t offset = weightsOffset + place.offset;
+    requireBytes(file.contents(), offset + countElements(place.sizes) * bytesOf(place.dtype));
+    return file.tensorAt(offset, place.dtype, place.sizes);
+  }
+
+  const MappedFile &file;
+  std::string_view in;
+  uint64_t weightsOffset = 0;
+};
 
 } // namespace
 
-Executable parseExecutable(const MappedFile &file) {
-  std::string_view metadata = checkedMetadata(file.contents());
-  uint64_t end = kMetadataOffset + metadata.size();
-  Executable executable;
-  std::vector<WeightType> types;
-  decode(metadata, executable);
-  decode(metadata, types);
-  for (const WeightType &type : types) {
-    uint64_t offset = weightOffset(executable.weights.size(), end);
-    end = offset + countElements(type.sizes) * bytesOf(type.dtype);
-    requireBytes(file.contents(), end);
-    executable.weights.push_back(file.tensorAt(offset, type.dtype, type.sizes));
-  }
-  return executable;
-}
+Executable parseExecutable(const MappedFile &file) { return Reader(file).decode<Executable>(); }
 
 void writeExecutable(const Executable &executable, std::ostream &out) {
-  std::vector<WeightType> types;
-  types.reserve(executable.weights.size());
-  for (const Tensor &weight : executable.weights)
-    types.push_back({weight.dtype(), weight.sizes()});
-  std::string metadata, start(kMagic);
-  encode(metadata, executable);
-  encode(metadata, types);
-  encode(start, Header{kVersion, checksumOf(metadata), metadata.size()});
-
-  out << start << metadata;
-  uint64_t end = start.size() + metadata.size();
-  for (size_t i = 0; i < types.size(); ++i) {
-    std::string_view elements = asChars(executable.weights[i].bytes());
-    uint64_t offset = weightOffset(i, end);
-    out << std::string(offset - end, '\0') << elements;
-    end = offset + elements.size();
-  }
+  Writer(executable).write(out);
 }
 
 void saveExecutable(const Executable &executable, const std::filesystem::path &path) {

@@ -1,4 +1,4 @@
-// The `.plait` file. docs/runtime.md describes its layout.
+// The `.plait` file. docs/deployment.md describes its layout.
 #pragma once
 
 #include "runtime/Executable.h"

@@ -8,7 +8,6 @@
 #include <cstring>
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <fmt/ranges.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <utility>
@@ -55,9 +54,6 @@ Descriptor fileHolding(const std::string &code) {
 } // namespace
 
 HostCode::HostCode(const Executable &executable) : library(nullptr, dlclose) {
-  if (!runsHere(executable.isa))
-    throw Error("the model was compiled for {}, and this processor lacks {}", executable.isa,
-                fmt::join(missingFeatures(executable.isa), ", "));
   Descriptor file = fileHolding(executable.hostCode);
   if (file.get() < 0)
     throw Error("cannot load the model's code: {}", std::strerror(errno));

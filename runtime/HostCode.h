@@ -8,7 +8,7 @@ namespace plait {
 /// An executable's host code, loaded into this process.
 class HostCode {
 public:
-  /// Throws Error if this processor lacks the instructions that the code needs.
+  /// The code must be for this processor, as `chooseAlternative` sees to.
   explicit HostCode(const Executable &executable);
 
   /// The address of an exported function. Throws Error if there is none.

@@ -1,5 +1,6 @@
 #include "runtime/Model.h"
 
+#include "runtime/Weights.h"
 #include "support/Error.h"
 
 #include <algorithm>
@@ -36,7 +37,7 @@ void planSizes(const Executable &executable, abi::PlanFunction function,
 }
 
 Model::Model(Executable executable, const BackendFactory &makeBackend)
-    : compiled(std::move(executable)), code(compiled),
+    : compiled(readyToRun(std::move(executable))), code(compiled),
       plan(code.function<abi::PlanFunction>(abi::kPlanName)),
       main(code.function<abi::MainFunction>(abi::kMainName)), backend(makeBackend(compiled)) {}
 

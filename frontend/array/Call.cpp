@@ -174,4 +174,13 @@ Array weight(Graph &graph, const Tensor &tensor, const std::string &name) {
       state.builder, state.location, state.addParameter(name, tensor), shape, tensor.dtype())));
 }
 
+std::optional<std::string> parameterKeyOf(Array x) {
+  auto parameter = x.graph().internals().unwrap(x).getDefiningOp<ParameterOp>();
+  return parameter ? std::optional(parameter.getKey().str()) : std::nullopt;
+}
+
+bool wasRead(const Graph &graph, const std::string &key) {
+  return graph.internals().folder.hasRead(key);
+}
+
 } // namespace plait::array

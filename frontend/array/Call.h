@@ -4,6 +4,7 @@
 #include "frontend/array/Array.h"
 
 #include <map>
+#include <optional>
 
 namespace plait::array {
 
@@ -16,5 +17,11 @@ Arrays call(Graph &graph, const Program &program, const Arrays &inputs,
 /// A constant that stays a parameter of the program, however small it is, unless its elements are
 /// asked for while tracing.
 Array weight(Graph &graph, const Tensor &tensor, const std::string &name);
+
+/// The key of `x` in `Program::parameters`, if it is a parameter.
+std::optional<std::string> parameterKeyOf(Array x);
+
+/// Whether the tracing so far has depended on the elements of a parameter.
+bool wasRead(const Graph &graph, const std::string &key);
 
 } // namespace plait::array

@@ -124,10 +124,16 @@ void Folder::fold(Operation *op) {
         variables.insert(result);
   if (isa<GradientOp>(op))
     foldGradient(op);
-  else if (auto parameter = dyn_cast<ParameterOp>(op))
-    tensors.try_emplace(parameter, parameters.find(std::string_view(parameter.getKey()))->second);
+  else if (isa<ParameterOp>(op))
+    foldParameter(op);
   else if (!foldNumerically(op) && llvm::all_of(op->getResults(), isSmall))
     foldSymbolically(op);
+}
+
+void Folder::foldParameter(Operation *op) {
+  llvm::StringRef key = cast<ParameterOp>(op).getKey();
+  readKeys.insert(key);
+  tensors.try_emplace(op->getResult(0), parameters.find(std::string_view(key))->second);
 }
 
 bool Folder::foldNumerically(Operation *op) {

@@ -4,6 +4,8 @@
 #include "frontend/array/Symbolic.h"
 #include "ir/Program.h"
 
+#include "llvm/ADT/StringSet.h"
+
 namespace plait::array {
 
 class Folder {
@@ -22,6 +24,9 @@ public:
   /// The elements of a small value that is known.
   std::optional<Fractions> fractionsOf(Value value) const;
 
+  /// Whether anything that is known follows from the elements of the parameter with this key.
+  bool hasRead(llvm::StringRef key) const { return readKeys.contains(key); }
+
   /// Replaces the uses of the small, known results of `op` with literals and `plait.size` ops.
   void replaceKnownResults(Operation *op) const;
 
@@ -29,6 +34,7 @@ private:
   bool isKnown(Value value) const { return tensors.contains(value) || symbolic.contains(value); }
   void fold(Operation *op);
   bool foldNumerically(Operation *op);
+  void foldParameter(Operation *op);
   void foldGradient(Operation *op);
   void foldSymbolically(Operation *op);
 
@@ -38,6 +44,7 @@ private:
   llvm::DenseMap<Value, Fractions> symbolic;
   /// The floats that follow from a `watch`. A literal in their place would have no gradient.
   llvm::DenseSet<Value> variables;
+  llvm::StringSet<> readKeys;
 };
 
 } // namespace plait::array

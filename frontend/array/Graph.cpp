@@ -50,6 +50,18 @@ mlir::OwningOpRef<Operation *> createChecked(mlir::OperationState &state) {
   return op;
 }
 
+SourceWeights describeSources(const Parameters &parameters, const Folder &folder) {
+  SourceWeights sources;
+  for (const auto &[key, tensor] : parameters) {
+    SourceWeight &source = sources.all.emplace_back(key, tensor.dtype(), tensor.sizes());
+    if (folder.hasRead(key)) {
+      source.role = SourceWeight::Role::Fixed;
+      source.elements.assign(tensor.as<char>().data(), tensor.bytes().size());
+    }
+  }
+  return sources;
+}
+
 } // namespace
 
 Graph::State::State(Graph &graph)
@@ -235,6 +247,7 @@ Program Graph::finish(const std::vector<std::pair<std::string, Array>> &outputs)
   for (mlir::func::FuncOp function : functionsFrom(main))
     state->removeUnneededOps(function);
   eraseUncalledFunctions(*state->program.module);
+  state->program.sources = describeSources(state->program.parameters, state->folder);
   return std::move(state->program);
 }
 

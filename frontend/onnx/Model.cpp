@@ -122,6 +122,8 @@ DType toDType(int64_t code) {
 
 int toTypeCode(DType dtype) { return kTypeCodes[static_cast<size_t>(dtype)]; }
 
+bool isSupportedType(int64_t code) { return std::ranges::count(kTypeCodes, code) > 0; }
+
 struct Model::Messages {
   onnx::ModelProto model;
   std::deque<onnx::FunctionProto> functions;

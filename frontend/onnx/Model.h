@@ -21,6 +21,7 @@ namespace plait::importer {
 /// Converts between element types and ONNX's codes for them. Throws Error for a type Plait lacks.
 DType toDType(int64_t code);
 int toTypeCode(DType dtype);
+bool isSupportedType(int64_t code);
 
 class Model {
 public:

@@ -18,7 +18,8 @@ struct ImportOptions {
   std::map<std::string, Tensor> constants;
   /// The values of the graph to return, in place of its own outputs.
   std::vector<std::string> outputs;
-  /// Keeps even small float initializers, other than scalars, as named parameters.
+  /// Keeps every float initializer but scalars as a named parameter, even one that looks like the
+  /// constant of a formula.
   bool keepWeights = false;
 };
 

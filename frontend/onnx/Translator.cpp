@@ -1,10 +1,10 @@
 #include "frontend/onnx/Translator.h"
 
-#include "frontend/array/Call.h"
 #include "frontend/array/Control.h"
 #include "frontend/array/Creation.h"
 #include "frontend/onnx/Converters.h"
 #include "frontend/onnx/Functions.h"
+#include "frontend/onnx/Outline.h"
 
 #include <fmt/ranges.h>
 #include <unordered_map>
@@ -106,8 +106,8 @@ std::vector<std::string> chooseOutputs(const onnx::GraphProto &graph,
 
 class Translator {
 public:
-  Translator(Model &model, Graph &graph, const ImportOptions &options)
-      : model(model), graph(graph), options(options), functions(model) {}
+  Translator(Model &model, Graph &graph, WeightRecorder &weights, const ImportOptions &options)
+      : model(model), graph(graph), weights(weights), options(options), functions(model) {}
 
   NamedArrays translateMain() {
     const onnx::GraphProto &main = model.proto().graph();
@@ -161,14 +161,9 @@ private:
       if (auto value = scope->values.find(name); value != scope->values.end())
         return value->second;
       if (auto stored = scope->initializers.find(name); stored != scope->initializers.end())
-        return scope->values[name] = addInitializer(model.tensor(*stored->second), name);
+        return scope->values[name] = weights.add(*stored->second);
     }
     throw Error("nothing in the model defines the value '{}'", name);
-  }
-
-  Array addInitializer(const Tensor &tensor, const std::string &name) {
-    bool isKept = options.keepWeights && isFloat(tensor.dtype()) && !tensor.sizes().empty();
-    return isKept ? weight(graph, tensor, name) : graph.constant(tensor, name);
   }
 
   void translateNode(const onnx::NodeProto &node, Scope &scope) {
@@ -204,6 +199,8 @@ private:
     if (!isLocal && domainOf(node).empty()) {
       if (node.op_type() == "If")
         return translateIf(inputs, attributes, scope);
+      if (const onnx::TensorProto *constant = constantOf(node))
+        return {weights.add(*constant)};
       if (const Converter *convert = findConverter(node.op_type())) {
         Node view(graph, model, opset, inputs, attributes, node.output_size());
         Arrays outputs = (*convert)(view);
@@ -274,14 +271,16 @@ private:
 
   Model &model;
   Graph &graph;
+  WeightRecorder &weights;
   const ImportOptions &options;
   Functions functions;
 };
 
 } // namespace
 
-NamedArrays translate(Model &model, Graph &graph, const ImportOptions &options) {
-  return Translator(model, graph, options).translateMain();
+NamedArrays translate(Model &model, Graph &graph, WeightRecorder &weights,
+                      const ImportOptions &options) {
+  return Translator(model, graph, weights, options).translateMain();
 }
 
 } // namespace plait::importer

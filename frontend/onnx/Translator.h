@@ -3,10 +3,12 @@
 
 #include "frontend/onnx/Model.h"
 #include "frontend/onnx/Signature.h"
+#include "frontend/onnx/Weights.h"
 
 namespace plait::importer {
 
 /// Traces `model` into `graph`, and returns its outputs.
-NamedArrays translate(Model &model, array::Graph &graph, const ImportOptions &options);
+NamedArrays translate(Model &model, array::Graph &graph, WeightRecorder &weights,
+                      const ImportOptions &options);
 
 } // namespace plait::importer

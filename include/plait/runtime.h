@@ -59,7 +59,31 @@ typedef struct plait_model plait_model;
 
 typedef struct plait_load_options {
   size_t size;
+  /* Weights that supply or replace the file's own: a safetensors file, or else `weight_count` named
+   * tensors on the host. They must match its list one to one, and are only borrowed for the call.
+   */
+  const char *weights_path;
+  const char *const *weight_names;
+  plait_tensor *const *weights;
+  size_t weight_count;
 } plait_load_options;
+
+/* An entry of a compiled file's list of weights. */
+typedef struct plait_weight {
+  const char *name;
+  DLDataType dtype;
+  size_t rank;
+  const int64_t *sizes;
+  int is_built_in; /* If it is not 0, the elements must be those that the code was compiled with. */
+} plait_weight;
+
+/* `weight` is valid only during the call. */
+typedef void plait_weight_visitor(void *user, const plait_weight *weight);
+
+/* Calls `visit` on this thread for each weight that a `.plait` file lists. It runs none of the
+ * file, which may be for any machine. Any thread. */
+PLAIT_API PLAIT_CHECKED plait_status *
+plait_file_list_weights(const char *path, plait_weight_visitor *visit, void *user);
 
 /* Loads a `.plait` file, which is native code: trust it as you would a shared library. Its weights
  * are mapped, so do not overwrite it in place. The caller releases the model. Any thread. */

@@ -1,5 +1,6 @@
 // `_core.Program`, and the ways from it or from a file to a `_core.Runner`.
 #include "api/Cache.h"
+#include "api/Emit.h"
 #include "debug/Dump.h"
 #include "frontend/array/Call.h"
 #include "python/bindings/Casters.h"
@@ -8,8 +9,6 @@
 #include "runtime/Binding.h"
 #include "runtime/ExecutableFile.h"
 #include "runtime/cpu/Workspace.h"
-
-#include "mlir/Parser/Parser.h"
 
 #include <fmt/ranges.h>
 #include <mutex>
@@ -110,13 +109,7 @@ std::string print(Program &program, bool locations) {
 }
 
 Program specializeCopy(Program &program, const LoadOptions &options) {
-  Program copy;
-  std::string text = print(program, true);
-  throwOnFailure(copy.context.get(), [&] {
-    copy.module = mlir::parseSourceString<mlir::ModuleOp>(text, copy.context.get());
-    return mlir::success(static_cast<bool>(copy.module));
-  });
-  copy.parameters = program.parameters;
+  Program copy = copyProgram(intact(program));
   specialize(copy, options);
   return copy;
 }

@@ -1,13 +1,14 @@
 #include "runtime/ExecutableFile.h"
 #include "runtime/c/Handles.h"
+#include "runtime/c/Weights.h"
 
 using namespace plait;
 using namespace plait::c;
 
 namespace {
 
-plait_model *load(Executable executable, const plait_load_options &) {
-  return new plait_model(std::move(executable));
+plait_model *load(Executable executable, const plait_load_options &options) {
+  return new plait_model(applyWeights(std::move(executable), options));
 }
 
 } // namespace

@@ -53,14 +53,14 @@ TEST(Call, ControlFlowComesAlong) {
 TEST(Call, WhatDoesNotFitIsNamed) {
   Graph graph;
   Array x = graph.input("x", DType::F64, {5, 3}), other = graph.input("other", DType::F64, {5, 4});
-  Program model = loadDense(true), folded = loadDense(false);
+  Program model = loadDense(true);
   EXPECT_EQ(errorOf([&] { call(graph, model, {}); }), "the program takes 1 input(s), not 0");
   EXPECT_EQ(errorOf([&] { call(graph, model, {other}); }),
             "the input 'x' must be f64[5, 3], not f64[5, 4]");
   EXPECT_EQ(errorOf([&] { call(graph, model, {x}, {{"w", x}}); }),
             "the weight 'w' must be f64[2, 3], not f64[5, 3]");
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "no weight 'w'",
-                      errorOf([&] { call(graph, folded, {x}, {{"w", x}}); }));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "no weight 'v'",
+                      errorOf([&] { call(graph, model, {x}, {{"v", x}}); }));
 }
 
 } // namespace

@@ -49,9 +49,16 @@ def test_a_second_run_reuses_the_entry(plait, cache):
     assert entries(cache) == first
 
 
-def test_external_weights_are_in_the_key(plait, cache):
+def test_an_entry_serves_other_weights(plait, cache):
     check_sum(plait, 1)
+    first = entries(cache)
     check_sum(plait, 2)
+    assert entries(cache) == first
+
+
+def test_what_is_built_into_the_code_is_in_the_key(plait, cache):
+    for weight in (1, 2):
+        assert plait.run(write_model(plait, weight, size=1), {"x": X[:1]})["y"] == weight
     assert len(entries(cache)) == 2
 
 
@@ -77,7 +84,7 @@ def flip(position):
     return lambda data: data[:position] + bytes([data[position] ^ 1]) + data[position + 1 :]
 
 
-DAMAGE = {"empty": lambda _: b"", "cut": lambda d: d[:-99], "code": flip(999), "weight": flip(-99)}
+DAMAGE = {"empty": lambda _: b"", "cut": lambda d: d[:-99], "code": flip(999), "end": flip(-99)}
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
@@ -93,9 +100,10 @@ def test_a_damaged_entry_is_replaced(plait, cache, damage):
 def test_the_entry_used_longest_ago_is_evicted(plait, cache, monkeypatch):
     monkeypatch.setenv("PLAIT_CACHE_MEGABYTES", "1")
 
-    def use(weight):
+    def use(value):
         before = entries(cache).keys()
-        plait.compile(write_model(plait, weight, size=100_000))
+        constant = plait.write_arrays({"x": np.full(100_000, value, "f")})  # It is in the entry.
+        plait.compile(write_model(plait, 1, size=100_000), "--const", constant)
         return entries(cache).keys() - before
 
     first, _ = use(1), use(2)
@@ -142,7 +150,9 @@ def test_a_full_disk_does_not_stop_a_run(plait, cache):
     def limit_files():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
-    result = plait.call("inspect", write_model(plait, 1, size=100_000), preexec_fn=limit_files)
+    model = write_model(plait, 1, size=100_000)
+    constant = plait.write_arrays({"x": np.zeros(100_000, "f")})  # It is in the entry.
+    result = plait.call("inspect", model, "--const", constant, preexec_fn=limit_files)
     assert result.returncode == 0, result.stderr
     assert list(cache.iterdir()) == []
 

@@ -9,6 +9,7 @@ class BenchCommand : public Command {
 public:
   BenchCommand(const Options &options, const CliHooks &hooks)
       : model(options, hooks, ModelArguments::Takes::SourceOrCompiled), input(options) {
+    model.declareWeights(options);
     options.flag("--json", "Print JSON, with \"median_ms\"", json);
     options.number("--seconds", "X", "How long to measure (default: 2)", seconds, 0.0, 86400.0);
     options.number("--runs", "N", "Measure this many runs instead", runs, 1, 100'000'000);

@@ -10,10 +10,7 @@ namespace plait {
 namespace {
 
 constexpr const CommandInfo *kCommands[] = {
-    &kCompileCommand,
-    &kRunCommand,
-    &kBenchCommand,
-    &kInspectCommand,
+    &kCompileCommand, &kRunCommand, &kBenchCommand, &kInspectCommand, &kExportWeightsCommand,
 };
 
 void cleanUpOnSignals() {

@@ -11,6 +11,10 @@ public:
   CompileCommand(const Options &options, const CliHooks &hooks)
       : model(options, hooks, ModelArguments::Takes::Source) {
     options.path("-o,--output", "FILE", "The file to write (default: beside MODEL)", output);
+    model.declareWeights(options);
+    options.flag("--no-weights", "Write code only, which gets its weights at load",
+                 model.omitsWeights);
+    options.excludes("--no-weights", "--weights");
   }
 
   void run() override {
@@ -33,6 +37,7 @@ private:
 const CommandInfo kCompileCommand{"compile", "Compile a model to a .plait file", R"(
   plait compile model.onnx -o model.plait
   plait compile bert.onnx --dim batch=1 --dim seq=1..512
+  plait compile model.onnx --cpu x86-64-v3,x86-64-v4 --no-weights
   plait compile resnet.onnx --target cuda --precision f16)",
                                   createCommand<CompileCommand>};
 

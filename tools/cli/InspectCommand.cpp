@@ -8,16 +8,23 @@ namespace {
 class InspectCommand : public Command {
 public:
   InspectCommand(const Options &options, const CliHooks &hooks)
-      : model(options, hooks, ModelArguments::Takes::SourceOrCompiled) {}
+      : model(options, hooks, ModelArguments::Takes::SourceOrCompiled) {
+    options.flag("--weights", "List the weights that can be supplied instead", listsWeights);
+  }
 
   void run() override {
     model.check();
     NamedTensors none;
-    printReport(model.path, model.obtain(none));
+    if (listsWeights)
+      printWeights(isModelSource(model.path) ? model.load(none).sources
+                                             : model.obtain(none).sources);
+    else
+      printReport(model.path, model.obtain(none));
   }
 
 private:
   ModelArguments model;
+  bool listsWeights = false;
 };
 
 } // namespace

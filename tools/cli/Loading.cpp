@@ -1,8 +1,10 @@
 #include "tools/cli/Loading.h"
 
 #include "api/Cache.h"
+#include "api/Weights.h"
 #include "runtime/ExecutableFile.h"
 #include "runtime/Files.h"
+#include "runtime/Weights.h"
 
 #include <charconv>
 #include <unistd.h>
@@ -108,11 +110,18 @@ void ModelArguments::declareCodeOptions() {
   codeGroup.flag("--no-cache", "Neither use nor fill the cache of compiled code", noCache);
 }
 
+void ModelArguments::declareWeights(const Options &options) {
+  options.path("--weights", "FILE", "Use these weights: safetensors, or another ONNX export",
+               weights);
+}
+
 void ModelArguments::check(const std::filesystem::path &output) const {
   if (computeCapability && device != Device::Cuda)
     throw UsageError("--arch needs --target cuda");
   if (std::error_code missing; std::filesystem::equivalent(path, output, missing))
     throw UsageError("the output would replace the model");
+  if (std::error_code missing; std::filesystem::equivalent(weights, output, missing))
+    throw UsageError("the output would replace the weights");
   for (const std::string &option : {loadGroup.anyGiven(), codeOption()})
     if (takes == Takes::SourceOrCompiled && !isModelSource(path) && !option.empty())
       throw UsageError("{} needs a model's source, not a compiled file", option);
@@ -131,6 +140,13 @@ LoadOptions ModelArguments::loadOptions() const {
 }
 
 Program ModelArguments::load(NamedTensors &inputs) const {
+  Program program = loadSource(inputs);
+  if (!weights.empty())
+    replaceWeights(program, readWeights(weights, program.sources));
+  return program;
+}
+
+Program ModelArguments::loadSource(NamedTensors &inputs) const {
   LoadOptions options = loadOptions();
   dropConstantInputs(options, inputs);
   while (true) {
@@ -154,7 +170,8 @@ Target ModelArguments::target(const Program &) const {
 }
 
 CompileOptions ModelArguments::compileOptions() const {
-  CompileOptions options{.pipeline = hooks.pipeline, .backend = hooks.kernelBackend};
+  CompileOptions options{
+      .pipeline = hooks.pipeline, .backend = hooks.kernelBackend, .withWeights = !omitsWeights};
   if (!dump.folder.empty())
     options.observers.push_back(dumpTo(dump));
   return options;
@@ -171,7 +188,13 @@ Executable ModelArguments::compile(NamedTensors &inputs) const {
 }
 
 Executable ModelArguments::obtain(NamedTensors &inputs) const {
-  return isModelSource(path) ? compile(inputs) : loadExecutable(path);
+  if (isModelSource(path))
+    return compile(inputs);
+  Executable executable = loadExecutable(path);
+  if (weights.empty())
+    return executable;
+  NamedTensors given = readWeights(weights, executable.sources);
+  return withWeights(std::move(executable), given);
 }
 
 std::shared_ptr<const Model> ModelArguments::open(NamedTensors &inputs) const {

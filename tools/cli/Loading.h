@@ -16,6 +16,9 @@ public:
 
   ModelArguments(const Options &options, const CliHooks &hooks, Takes takes);
 
+  /// Adds `--weights FILE`, which all that follows heeds.
+  void declareWeights(const Options &options);
+
   /// Throws UsageError if the options do not go with each other or with the kind of file, or if
   /// writing `output` would replace the model. Call it first.
   void check(const std::filesystem::path &output = {}) const;
@@ -33,12 +36,14 @@ public:
   Executable obtain(NamedTensors &inputs) const;
   std::shared_ptr<const Model> open(NamedTensors &inputs) const;
 
-  std::filesystem::path path;
+  std::filesystem::path path, weights;
+  bool omitsWeights = false; ///< Whether to compile code alone.
 
 private:
   void declareLoadOptions();
   void declareCodeOptions();
   LoadOptions loadOptions() const;
+  Program loadSource(NamedTensors &inputs) const;
 
   const CliHooks &hooks;
   Takes takes;

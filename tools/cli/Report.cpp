@@ -1,6 +1,8 @@
 #include "tools/cli/Report.h"
 
 #include "ir/reference/Elements.h"
+#include "runtime/Alternatives.h"
+#include "runtime/Weights.h"
 
 #include <algorithm>
 #include <cmath>
@@ -24,9 +26,11 @@ std::string describeArena(const Executable &executable) {
 }
 
 std::string describeTarget(const Executable &executable) {
+  std::string cpus = fmt::to_string(fmt::join(isasOf(executable), ", "));
   if (executable.device == Device::Cuda)
-    return "cuda, " + Target::cuda(executable.computeCapability).describe();
-  return "cpu, " + Target::cpu(executable.isa).describe();
+    return fmt::format("cuda, {}, hosted by {}",
+                       Target::cuda(executable.computeCapability).describe(), cpus);
+  return "cpu, " + cpus;
 }
 
 std::string describeNumber(double number) { return fmt::format("{:.6g}", number); }
@@ -68,8 +72,14 @@ void printReport(const std::filesystem::path &file, const Executable &executable
   fmt::println("  target   {}", describeTarget(executable));
   fmt::println("  ops      {}", executable.opCount);
   fmt::println("  kernels  {} ({} distinct)", executable.launchCount, executable.kernels.size());
-  fmt::println("  memory   {} of weights, {}", describeBytes(weightBytes),
-               describeArena(executable));
+  fmt::println("  memory   {} of weights{}, {}", describeBytes(weightBytes),
+               hasWeights(executable) ? "" : " to be supplied", describeArena(executable));
+}
+
+void printWeights(const SourceWeights &sources) {
+  for (const SourceWeight &source : sources.all)
+    if (source.isListed())
+      fmt::println("{}: {}", source.name, describeType(source));
 }
 
 void printSummary(const NamedTensors &arrays) {

@@ -19,6 +19,7 @@ class RunCommand : public Command {
 public:
   RunCommand(const Options &options, const CliHooks &hooks)
       : model(options, hooks, ModelArguments::Takes::SourceOrCompiled), input(options) {
+    model.declareWeights(options);
     options.path("-o,--output", "FILE.npz", "Write the outputs (default: print a summary)", output);
     options.path("--expect", "FILE.npz", "Fail unless the outputs match these", expected);
     options.number("--tolerance", "X", "The relative L2 error to allow (default: 1e-4)", tolerance,
