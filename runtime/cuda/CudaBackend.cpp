@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <list>
+#include <utility>
 
 namespace plait::cuda {
 namespace {
@@ -69,8 +70,9 @@ private:
 /// One run of a model's host code, which puts its work on a stream.
 class HostRun {
 public:
-  HostRun(const CudaBackend &backend, CUstream stream)
-      : backend(backend), gpu(backend.gpu), stream(stream) {}
+  /// `parameters` is room to work in.
+  HostRun(const CudaBackend &backend, CUstream stream, std::vector<void *> &parameters)
+      : backend(backend), gpu(backend.gpu), stream(stream), parameters(parameters) {}
 
   int64_t run(abi::MainFunction main, abi::Call call) {
     call.runtime = this;
@@ -134,7 +136,7 @@ private:
   const CudaBackend &backend;
   const Gpu &gpu;
   CUstream stream;
-  std::vector<void *> parameters;
+  std::vector<void *> &parameters;
   std::exception_ptr failure;
   std::byte truth{};
   abi::Status reported{};
@@ -270,15 +272,16 @@ private:
     }
     Recording &recording = recent.front();
     if (!recording.isRecordable || isTimed) {
-      HostRun host(backend, stream);
+      HostRun host(backend, stream, parameters);
       int64_t verdict = host.run(job.main, callFor(job));
       recording.isRecordable = verdict == 0 && host.isRecordable();
       return verdict;
     }
     // A default stream cannot be captured, and the caller's may be in use by other threads.
     if (!recording.graph)
-      recording.graph = gpu.capture(
-          ownStream.get(), [&] { HostRun(backend, ownStream.get()).run(job.main, callFor(job)); });
+      recording.graph = gpu.capture(ownStream.get(), [&] {
+        HostRun(backend, ownStream.get(), parameters).run(job.main, callFor(job));
+      });
     launchGraph();
     return 0;
   }
@@ -302,7 +305,7 @@ private:
   CUstream stream = nullptr; ///< That of the latest job.
   Owned<void *> status;
   std::vector<Buffer> buffers; // The inputs, the outputs and the arena.
-  std::vector<void *> addresses;
+  std::vector<void *> addresses, parameters;
   std::list<Recording> recent; // The latest comes first.
   bool isTimed = false;
 };
