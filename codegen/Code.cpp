@@ -131,7 +131,23 @@ Val Code::holds(const Expr &expr) {
   // Dividing keeps the sign, and drops the lane if the boundary falls between two vectors.
   if (Expr coarse = floorDiv(resolved, active.count); varies(resolved) && !varies(coarse))
     resolved = coarse;
-  return emit(resolved) >= 0;
+  std::optional<Val> known = knownInEachLane(resolved);
+  return known ? *known : emit(resolved) >= 0;
+}
+
+/// Lanes that take turns among the pieces of a concat, as after a shuffle, get a constant mask.
+std::optional<Val> Code::knownInEachLane(const Expr &resolved) {
+  if (active.count == 1 || resolved.strideOf(active.lane))
+    return std::nullopt;
+  llvm::SmallVector<llvm::Constant *> answers;
+  for (int lane = 0; lane < active.count; ++lane) {
+    Expr value = resolved.substitute(active.lane, lane);
+    bool always = provablyAtMost(0, value);
+    if (!always && !provablyLess(value, 0))
+      return std::nullopt;
+    answers.push_back(ir.getInt1(always));
+  }
+  return Val(ir, llvm::ConstantVector::get(answers), DType::Bool);
 }
 
 //===--- Control flow ---===//
@@ -174,6 +190,23 @@ void Code::loop(const Expr &begin, const Expr &end, const Expr &extent, LoopBody
 void Code::unrolled(int64_t count, LoopBody body) {
   for (int64_t i = 0; i < count; ++i)
     scope([&] { body(i); });
+}
+
+void Code::interleaved(int64_t count, LoopBody body) {
+  llvm::BasicBlock *block = ir.GetInsertBlock();
+  std::vector<std::pair<size_t, llvm::Instruction *>> turns;
+  unrolled(count, [&](const Expr &iteration) {
+    llvm::Instruction *last = block->empty() ? nullptr : &block->back();
+    body(iteration);
+    size_t turn = 0;
+    for (auto next = last ? ++last->getIterator() : block->begin(); next != block->end(); ++next)
+      turns.emplace_back(turn++, &*next);
+  });
+  if (ir.GetInsertBlock() != block)
+    return;
+  llvm::stable_sort(turns, llvm::less_first());
+  for (auto [turn, instruction] : turns)
+    instruction->moveBefore(*block, block->end());
 }
 
 void Code::when(Val condition, Body body, Body otherwise) {

@@ -83,6 +83,9 @@ public:
   /// Counts from `begin` up to `end`, both within [0, extent].
   void loop(const Expr &begin, const Expr &end, const Expr &extent, LoopBody body);
   void unrolled(int64_t count, LoopBody body);
+  /// `unrolled`, for iterations that do not depend on each other. If they do not branch, their
+  /// instructions take turns, so that a processor can overlap long chains of them.
+  void interleaved(int64_t count, LoopBody body);
   void loopWhile(Producer condition, Body body);
   /// Runs `body` where `condition` holds. If that is a vector, it masks the lanes.
   void when(Val condition, Body body, Body otherwise = {});
@@ -137,6 +140,7 @@ private:
   Val emit(const Expr &resolved);
   Val emit(const Atom &atom);
   bool varies(const Expr &resolved) const;
+  std::optional<Val> knownInEachLane(const Expr &resolved);
   Access access(const Buffer &buffer, const Expr &offset);
   std::optional<Val> loadTransposed(const Buffer &buffer, const Expr &offset);
   std::optional<Val> loadShuffled(const Buffer &buffer, const Expr &offset);

@@ -78,26 +78,34 @@ std::optional<Val> Code::loadTransposed(const Buffer &buffer, const Expr &offset
 
 /// Serves short strides, reversals and repeats, by loading the span that the lanes fall in.
 std::optional<Val> Code::loadShuffled(const Buffer &buffer, const Expr &offset) {
-  Expr resolved = resolve(offset), first = resolved.substitute(active.lane, 0);
-  if (first == resolved || first + active.lane == resolved || varies(first))
+  // Where lanes that are known to be idle would point does not matter.
+  auto *known = llvm::dyn_cast_if_present<llvm::Constant>(active.mask.ir());
+  auto lanes = llvm::filter_to_vector(llvm::seq(active.count), [&](int lane) {
+    return !known || known->getAggregateElement(lane)->isOneValue();
+  });
+  Expr resolved = resolve(offset);
+  if (lanes.empty() || !varies(resolved) || !varies(resolved - active.lane))
     return std::nullopt;
-  llvm::SmallVector<int> picks;
-  for (int lane = 0; lane < active.count; ++lane) {
+  Expr first = resolved.substitute(active.lane, lanes.front());
+  if (varies(first))
+    return std::nullopt;
+  llvm::SmallVector<int> picks(active.count);
+  for (int lane : lanes) {
     std::optional<int64_t> distance = (resolved.substitute(active.lane, lane) - first).constant();
     if (!distance || std::abs(*distance) >= int64_t{kLongestShuffledStride} * active.count)
       return std::nullopt;
-    picks.push_back(static_cast<int>(*distance));
+    picks[lane] = static_cast<int>(*distance);
   }
+  Val mask = known ? Val() : active.mask, span;
   auto [lowest, highest] = std::ranges::minmax(picks);
   llvm::SmallVector<int> readers(highest - lowest + 1, active.count);
   for (auto [lane, pick] : llvm::enumerate(picks)) {
     pick -= lowest;
-    if (active.mask.ir() && readers[pick] != active.count)
+    if (mask.ir() && readers[pick] != active.count)
       return std::nullopt; // Two lanes would have to share one bit of the mask.
     readers[pick] = static_cast<int>(lane);
   }
 
-  Val mask = active.mask, span;
   auto length = static_cast<int>(readers.size());
   onLanes(first + lowest, length, length, [&](const Expr &position) {
     if (mask.ir())

@@ -59,7 +59,8 @@ public:
   Val withCoordinates(Operation *op, int64_t axis, mlir::ValueRange indices, const Index &position,
                       llvm::function_ref<Val(const Index &)> body);
 
-  /// Takes these conditions of pads and concats for granted until the scope ends.
+  /// Takes these conditions of pads and concats for granted until the scope ends, if they come up
+  /// in this form.
   void assume(ArrayRef<Expr> conditions);
 
   Code &code;

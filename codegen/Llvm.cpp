@@ -53,7 +53,7 @@ MachineName nameMachine(const Target &target, Device device) {
     return {"nvptx64-nvidia-cuda", target.describe(), "+ptx80"};
   if (target.isa == Isa::Neon)
     return {"aarch64-unknown-linux-gnu", "generic", "+neon"};
-  return {"x86_64-unknown-linux-gnu", std::string(infoOf(target.isa).name), ""};
+  return {"x86_64-unknown-linux-gnu", std::string(infoOf(target.isa).name), "+prfchw"};
 }
 
 std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, Device device) {

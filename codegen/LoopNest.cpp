@@ -115,6 +115,22 @@ void LoopNest::definePoint(Code &code) const {
     code.define(variable, value);
 }
 
+Index LoopNest::inLoops(Index index) const {
+  for (const auto &[variable, value] : definitions)
+    for (Expr &coordinate : index)
+      coordinate = coordinate.substitute(variable, value);
+  return index;
+}
+
+bool LoopNest::decides(const Expr &expr) const {
+  bool isDecided = true;
+  expr.forEachAtom([&](const AtomRef &atom) {
+    isDecided &= atom->kind != Atom::Kind::Variable ||
+                 llvm::is_contained(llvm::concat<const Expr>(outer, inner), Expr(atom));
+  });
+  return isDecided;
+}
+
 Expr LoopNest::bestLaneLoop(int lanes) const {
   // The cost of one element, in instructions.
   auto costAlong = [&](const Expr &loop) {

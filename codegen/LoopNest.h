@@ -13,6 +13,10 @@ public:
 
   /// Defines the plan's variables in terms of the loops', which the emitter then defines in turn.
   void definePoint(Code &code) const;
+  /// An index that is made of the plan's variables, in terms of the loops'.
+  Index inLoops(Index index) const;
+  /// Whether the loops' variables are the only ones in `expr`.
+  bool decides(const Expr &expr) const;
 
   /// The loop along which vectors of `lanes` elements cost least, or 0 if scalars cost less.
   Expr bestLaneLoop(int lanes) const;

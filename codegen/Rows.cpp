@@ -13,11 +13,6 @@ DType totalType(Combiner combiner, DType dtype, const Expr &steps) {
   return isFloat(dtype) && isLong ? DType::F64 : accumulatorOf(dtype);
 }
 
-Slot startTotal(Code &code, Combiner combiner, DType dtype, const RowSchedule &schedule) {
-  Val neutral = neutralOf(code, combiner, totalType(combiner, dtype, schedule.steps));
-  return Slot(splat(neutral, schedule.lanes));
-}
-
 void runOnce(const RowSchedule &schedule, Code::Body body) {
   if (schedule.once)
     schedule.once(body);
@@ -27,7 +22,8 @@ void runOnce(const RowSchedule &schedule, Code::Body body) {
 
 void emitScan(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule &schedule,
               ScanOp op) {
-  Slot total = startTotal(evaluator.code, op.getCombiner(), dtypeOf(op), schedule);
+  Slot total =
+      startTotal(evaluator.code, op.getCombiner(), dtypeOf(op), schedule.lanes, schedule.steps);
   schedule.sweep([&] {
     total.set(evaluator.accumulate(op.getCombiner(), total.get(), {op.getInput(), plan.point}));
     evaluator.provide({op, plan.point}, convert(total.get(), dtypeOf(op)));
@@ -88,7 +84,7 @@ void emitReductions(Evaluator &evaluator, const KernelPlan &plan, const RowSched
       for (const Element &element : reduction.reused)
         kept.push_back({element, schedule.keep(dtypeOf(element.value))});
     auto op = reduction.result.value.getDefiningOp<ReduceOp>();
-    Slot total = startTotal(code, op.getCombiner(), dtypeOf(op), schedule);
+    Slot total = startTotal(code, op.getCombiner(), dtypeOf(op), schedule.lanes, schedule.steps);
     sweep(ArrayRef(kept).take_front(earlier), [&] {
       Val next = evaluator.accumulate(op.getCombiner(), total.get(), reduction.input);
       total.set(schedule.isRepeat ? select(schedule.isRepeat(), total.get(), next) : next);
@@ -109,6 +105,10 @@ void emitReductions(Evaluator &evaluator, const KernelPlan &plan, const RowSched
 }
 
 } // namespace
+
+Slot startTotal(Code &code, Combiner combiner, DType dtype, int lanes, const Expr &steps) {
+  return Slot(splat(neutralOf(code, combiner, totalType(combiner, dtype, steps)), lanes));
+}
 
 void emitRow(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule &schedule) {
   if (!plan.hero)

@@ -26,6 +26,9 @@ struct RowSchedule {
   std::function<std::pair<Buffer, Expr>(DType)> keep;
 };
 
+/// A running total that is wide enough to combine `steps` elements of `dtype` in each lane.
+Slot startTotal(Code &code, Combiner combiner, DType dtype, int lanes, const Expr &steps);
+
 /// Emits the reductions and the outputs of one row. With no inner loops, a row is a single point.
 /// A scan needs a sweep that one thread makes in order, and a sort a row of one thread and lane.
 void emitRow(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule &schedule);

@@ -27,9 +27,16 @@ double estimateCount(ArrayRef<Expr> sizes) {
   return count;
 }
 
+/// Whether `op` gathers single elements, and not runs that a vector could load.
+bool picksElements(Operation *op) {
+  auto gather = dyn_cast<GatherOp>(op);
+  return gather &&
+         gather.getAxis() + std::ssize(gather.getIndices()) == typeOf(gather.getInput()).getRank();
+}
+
 /// In multiples of an addition.
 double costOf(Operation *op) {
-  if (op->hasTrait<Costly>())
+  if (op->hasTrait<Costly>() || picksElements(op))
     return 12;
   if (isa<ArgsortOp>(op))
     return 1000;
@@ -292,6 +299,8 @@ Value chooseDomain(KernelPlan &plan, ArrayRef<Operation *> ops, mlir::ValueRange
 /// How many times the hero reads each element of an operand: once for each tile of the other one.
 double repeatsOf(mlir::OpOperand &operand, const Target &target) {
   Operation *hero = operand.getOwner();
+  if (isa<WinogradOp>(hero)) // Its tiles overlap.
+    return 2;
   if (!isa<MatmulOp>(hero))
     return 1;
   double tile = target.device == Device::Cuda ? 64 : 512;
@@ -387,6 +396,8 @@ std::variant<KernelPlan, Refusal> planKernel(ArrayRef<Operation *> ops, mlir::Va
   if (llvm::isa_and_present<ScatterOp, ArgsortOp>(plan.hero) &&
       !llvm::equal(outputs, plan.hero->getResults()))
     return Refusal{"a scatter or sort updates its result in memory"};
+  if (llvm::isa_and_present<WinogradOp>(plan.hero) && target.device != Device::Cpu)
+    return Refusal{"only a CPU has a schedule for Winograd's convolution"};
 
   Placer placer(ops, plan, chooseDomain(plan, ops, outputs));
   OpSet members(ops.begin(), ops.end());

@@ -54,4 +54,11 @@ std::vector<WinogradAxis> axesOf(WinogradOp op) {
   return axes;
 }
 
+Shape gridOf(WinogradOp op) {
+  Shape grid = ArrayRef(shapeOf(op)).drop_back();
+  for (auto [size, tile] : llvm::zip(llvm::drop_begin(grid), op.getTile()))
+    size = ceilDiv(size, tile);
+  return grid;
+}
+
 } // namespace plait

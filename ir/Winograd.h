@@ -32,4 +32,7 @@ struct WinogradAxis {
 
 std::vector<WinogradAxis> axesOf(WinogradOp op);
 
+/// The number of images, and of tiles along each axis.
+Shape gridOf(WinogradOp op);
+
 } // namespace plait

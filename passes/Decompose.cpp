@@ -98,16 +98,21 @@ private:
         .Case([&](SoftmaxOp op) { return softmax(operand(0).widened(), op.getAxis()); })
         .Case([&](NormOp op) { return norm(operand(0).widened(), op); })
         .Case([&](GeluOp op) { return gelu(operand(0).widened(), op.getApproximate()); })
-        .Case([&](ConvOp op) {
-          Value phased = convolveByPhase(builder, op);
-          return phased ? phased : decomposeConv(builder, op);
-        })
+        .Case([&](ConvOp op) { return writeOutConv(op); })
         .Case([&](MatmulOp op) { return writeOutMatmul(op); })
         .Case([&](AttentionOp op) {
           return emitsWhole(op, target) ? Value() : attention(operand(0), op);
         })
         .Case([&](ConcatOp op) { return splitWideConcat(op); })
         .Default(Value());
+  }
+
+  Value writeOutConv(ConvOp op) {
+    if (Value phased = convolveByPhase(builder, op))
+      return phased;
+    if (Value tiled = convolveInTiles(builder, op, tracker.isWeights(op.getWeights()), target))
+      return tiled;
+    return decomposeConv(builder, op);
   }
 
   Value writeOutMatmul(MatmulOp op) {

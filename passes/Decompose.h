@@ -1,6 +1,7 @@
 #pragma once
 
 #include "passes/Formula.h"
+#include "support/Target.h"
 
 #include <numbers>
 
@@ -29,6 +30,20 @@ inline bool hasThinGroups(ConvOp conv) {
          (weights[1] == 1 ||
           provablyAtMost(max(weights[1] * conv.getGroups(), weights[0]), kThin * conv.getGroups()));
 }
+
+std::vector<int64_t> windowOf(ConvOp conv);
+/// [N, C, space..] as [N, space.., C], and back.
+Formula channelsLast(Formula image);
+Formula channelsFirst(Formula image);
+Shape channelsLastShape(ConvOp conv);
+/// [O, C, window..] as [window.., C, O].
+Formula windowFirst(Formula weights);
+/// The input of `conv`, with the channels last.
+Formula paddedImage(mlir::ImplicitLocOpBuilder &builder, ConvOp conv);
+
+/// `conv` by Winograd's method, or null if that is no quicker.
+Value convolveInTiles(mlir::ImplicitLocOpBuilder &builder, ConvOp conv, bool isWeights,
+                      const Target &target);
 
 /// Writes `conv` out in channels-last form, between two permutes.
 Value decomposeConv(mlir::ImplicitLocOpBuilder &builder, ConvOp conv);

@@ -6,20 +6,14 @@ namespace plait {
 namespace {
 
 /// [N, positions.., window.., C]
-Formula windowsOf(Formula input, ConvOp conv) {
-  int64_t space = input.rank() - 2;
-  Formula x = input.permute(joined<int64_t>({{0}, axesFrom(2, space), {1}}));
-
-  Shape low = joined<Expr>({{0}, conv.getLow(), {0}});
-  Shape high = joined<Expr>({{0}, conv.getHigh(), {0}});
-  if (Shape none(x.rank(), 0); low != none || high != none)
-    x = x.apply<PadOp>(x.scalar(0.0), low, high, std::vector<int64_t>(x.rank(), 0));
-
+Formula windowsOf(mlir::ImplicitLocOpBuilder &builder, ConvOp conv) {
+  Formula x = paddedImage(builder, conv);
+  int64_t space = x.rank() - 2;
   ArrayRef<Expr> sizes = ArrayRef(shapeOf(conv.getWeights())).drop_front(2);
-  auto window = llvm::map_to_vector(sizes, [](const Expr &size) { return size.constantTerm(); });
   if (product(sizes) == 1 && *llvm::max_element(conv.getStrides()) == 1)
     return x.reshape(joined<Expr>({ArrayRef(x.shape()).drop_back(), sizes, x.shape().back()}));
-  return x.apply<UnfoldOp>(axesFrom(1, space), window, conv.getStrides(), conv.getDilations())
+  return x
+      .apply<UnfoldOp>(axesFrom(1, space), windowOf(conv), conv.getStrides(), conv.getDilations())
       .permute(joined<int64_t>({axesFrom(0, space + 1), axesFrom(space + 2, space), {space + 1}}));
 }
 
@@ -53,16 +47,43 @@ Formula convolveByMatmul(Formula windows, Formula weights, int64_t groups, DType
 
 } // namespace
 
+std::vector<int64_t> windowOf(ConvOp conv) {
+  std::vector<int64_t> window;
+  for (const Expr &size : ArrayRef(shapeOf(conv.getWeights())).drop_front(2))
+    window.push_back(size.constantTerm());
+  return window;
+}
+
+Formula channelsLast(Formula image) {
+  return image.permute(joined<int64_t>({{0}, axesFrom(2, image.rank() - 2), {1}}));
+}
+
+Formula channelsFirst(Formula image) {
+  return image.permute(joined<int64_t>({{0, image.rank() - 1}, axesFrom(1, image.rank() - 2)}));
+}
+
+Formula windowFirst(Formula weights) {
+  return weights.permute(joined<int64_t>({axesFrom(2, weights.rank() - 2), {1, 0}}));
+}
+
+Formula paddedImage(mlir::ImplicitLocOpBuilder &builder, ConvOp conv) {
+  Formula image = channelsLast({builder, conv.getInput()});
+  return image.pad(joined<Expr>({{0}, conv.getLow(), {0}}),
+                   joined<Expr>({{0}, conv.getHigh(), {0}}), std::vector<int64_t>(image.rank(), 0));
+}
+
+Shape channelsLastShape(ConvOp conv) {
+  Shape shape = shapeOf(conv);
+  std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  return shape;
+}
+
 Value decomposeConv(mlir::ImplicitLocOpBuilder &builder, ConvOp conv) {
-  int64_t space = typeOf(conv).getRank() - 2;
-  Formula windows = windowsOf({builder, conv.getInput()}, conv);
-  Formula weights =
-      Formula(builder, conv.getWeights()).permute(joined<int64_t>({axesFrom(2, space), {1, 0}}));
+  Formula windows = windowsOf(builder, conv), weights = windowFirst({builder, conv.getWeights()});
   Formula result = hasThinGroups(conv)
                        ? convolveByChannel(windows, weights, conv.getGroups()).cast(conv.getDtype())
                        : convolveByMatmul(windows, weights, conv.getGroups(), conv.getDtype());
-  std::vector<int64_t> channelsFirst = joined<int64_t>({{0, space + 1}, axesFrom(1, space)});
-  return result.reshape(permuted(shapeOf(conv), inverted(channelsFirst))).permute(channelsFirst);
+  return channelsFirst(result.reshape(channelsLastShape(conv)));
 }
 
 } // namespace plait

@@ -75,13 +75,12 @@ Value convolveByPhase(mlir::ImplicitLocOpBuilder &builder, ConvOp conv) {
     high.push_back(
         max(positions + floorDiv(window, stride) - 1 - image.shape()[axis + 2] - low.back(), 0));
   }
-  std::vector<int64_t> channelsLast = joined<int64_t>({{0}, axesFrom(2, space), {1}});
   Formula phases = image.apply<ConvOp>(weightsByPhase(weights, strides), ones, ones, low, high, 1,
                                        conv.getDtype());
-  return interleave(phases.permute(channelsLast), strides)
-      .apply<SliceOp>(joined<Expr>({{0}, skipped, {0}}), permuted(shapeOf(conv), channelsLast),
-                      std::vector<int64_t>(space + 2, 1))
-      .permute(inverted(channelsLast));
+  return channelsFirst(interleave(channelsLast(phases), strides)
+                           .apply<SliceOp>(joined<Expr>({{0}, skipped, {0}}),
+                                           channelsLastShape(conv),
+                                           std::vector<int64_t>(space + 2, 1)));
 }
 
 } // namespace plait

@@ -6,6 +6,8 @@
 //
 // A tied result that is not safe is copied when the function ends. A loop's carried values are
 // treated as ties that the body need not keep: it then gets two buffers, which take turns.
+#include "passes/InPlace.h"
+
 #include "ir/Control.h"
 #include "ir/KernelPlan.h"
 #include "ir/Ties.h"
@@ -42,19 +44,6 @@ bool suitsRows(const KernelPlan &plan, const Element &output, Value old, const T
     if (!plan.isPerRow(other))
       swept.push_back(other.value);
   return !dependsOn(swept, old);
-}
-
-bool canOverwrite(KernelOp kernel, unsigned operand, unsigned result, const Target &target) {
-  KernelPlan plan = planKernel(kernel, target);
-  Value old = kernel.getBody()->getArgument(operand);
-  if (auto scatter = llvm::dyn_cast_if_present<ScatterOp>(plan.hero))
-    return scatter.getInput() == old && old.hasOneUse();
-  const Element &output = plan.outputs[result];
-  auto isElsewhere = [&](const Element &read) {
-    return read.value == old && read.offset() != output.offset();
-  };
-  return !llvm::isa_and_present<ArgsortOp>(plan.hero) && llvm::none_of(plan.reads, isElsewhere) &&
-         suitsRows(plan, output, old, target);
 }
 
 /// Pairs of ops, of which the first had better run first.
@@ -100,15 +89,6 @@ void reorder(mlir::Block &block, const Wishes &wishes) {
       offer(user);
     }
   }
-}
-
-void markOverwritten(KernelOp kernel, Value old) {
-  SmallVector<int64_t> operands(overwrittenOperands(kernel));
-  for (auto [number, input] : llvm::enumerate(kernel.getInputs()))
-    if (input == old)
-      operands.push_back(static_cast<int64_t>(number));
-  if (!operands.empty())
-    kernel->setAttr(kOverwritesAttr, mlir::DenseI64ArrayAttr::get(kernel.getContext(), operands));
 }
 
 void copyLast(mlir::OpOperand &returned) {
@@ -189,6 +169,28 @@ private:
 };
 
 } // namespace
+
+bool canOverwrite(KernelOp kernel, unsigned operand, unsigned result, const Target &target) {
+  KernelPlan plan = planKernel(kernel, target);
+  Value old = kernel.getBody()->getArgument(operand);
+  if (auto scatter = llvm::dyn_cast_if_present<ScatterOp>(plan.hero))
+    return scatter.getInput() == old && old.hasOneUse();
+  const Element &output = plan.outputs[result];
+  auto isElsewhere = [&](const Element &read) {
+    return read.value == old && read.offset() != output.offset();
+  };
+  return !llvm::isa_and_present<ArgsortOp>(plan.hero) && llvm::none_of(plan.reads, isElsewhere) &&
+         suitsRows(plan, output, old, target);
+}
+
+void markOverwritten(KernelOp kernel, Value old) {
+  SmallVector<int64_t> operands(overwrittenOperands(kernel));
+  for (auto [number, input] : llvm::enumerate(kernel.getInputs()))
+    if (input == old)
+      operands.push_back(static_cast<int64_t>(number));
+  if (!operands.empty())
+    kernel->setAttr(kOverwritesAttr, mlir::DenseI64ArrayAttr::get(kernel.getContext(), operands));
+}
 
 void updateInPlace(FuncOp function, const Target &target) {
   if (function.isPrivate())

@@ -3,6 +3,8 @@
 #include "passes/Pack.h"
 
 #include "ir/RegisterTile.h"
+#include "ir/Winograd.h"
+#include "passes/Decompose.h"
 #include "passes/Passes.h"
 #include "passes/WeightTracker.h"
 
@@ -45,24 +47,55 @@ void packWeights(MatmulOp matmul, const Target &target) {
   matmul.getRhsMutable().set(packed.broadcast(shapeOf(matmul.getRhs())));
 }
 
-/// An image is stored, channels last and padded, if its windows would otherwise be read in pieces
-/// too short for a vector: as the first layer of a network reads its three planes.
-void packImage(MatmulOp matmul) {
-  constexpr int64_t kFewChannels = 8;
-  Operation *op = matmul.getLhs().getDefiningOp();
-  while (llvm::isa_and_present<ReshapeOp, PermuteOp>(op))
-    op = op->getOperand(0).getDefiningOp();
-  auto unfold = llvm::dyn_cast_if_present<UnfoldOp>(op);
-  if (!unfold)
-    return;
-  Value image = unfold.getInput();
+void store(mlir::OpOperand &use) {
+  mlir::OpBuilder builder(use.getOwner());
+  use.set(MaterializeOp::create(builder, use.getOwner()->getLoc(), use.get()));
+}
+
+/// Whether memory does not hold the channels of this image, which may be padded, side by side.
+bool isPlanar(Value image) {
   auto pad = image.getDefiningOp<PadOp>();
   auto permute = (pad ? Value(pad.getInput()) : image).getDefiningOp<PermuteOp>();
-  bool isPlanar = permute && permute.getOrder().back() != typeOf(image).getRank() - 1;
-  if (isPlanar || (pad && provablyLess(typeOf(image).getSize(-1), kFewChannels))) {
-    mlir::OpBuilder builder(unfold);
-    unfold.getInputMutable().set(MaterializeOp::create(builder, unfold.getLoc(), image));
+  return permute && permute.getOrder().back() != typeOf(image).getRank() - 1;
+}
+
+bool isPadded(Value image) {
+  auto permute = image.getDefiningOp<PermuteOp>();
+  return static_cast<bool>((permute ? Value(permute.getInput()) : image).getDefiningOp<PadOp>());
+}
+
+/// The op behind the reshapes and permutes that give `value`.
+Operation *sourceOf(Value value) {
+  Operation *op = value.getDefiningOp();
+  while (llvm::isa_and_present<ReshapeOp, PermuteOp>(op))
+    op = op->getOperand(0).getDefiningOp();
+  return op;
+}
+
+/// A padded image is stored if copying each of its windows would cost much beside the product: if
+/// they come in pieces too short for a vector, or meet few columns. So is a planar one.
+void packImage(MatmulOp matmul, UnfoldOp unfold, const Target &target) {
+  constexpr int64_t kFewChannels = 8, kFewColumns = 64;
+  Value image = unfold.getInput();
+  bool isCpu = target.device == Device::Cpu;
+  bool isThin = provablyLess(typeOf(image).getSize(-1), kFewChannels);
+  bool isNarrow = isCpu && provablyAtMost(typeOf(matmul).getSize(-1), kFewColumns);
+  if (isCpu && isThin && isPlanar(image)) { // A product can read a few planes as they are.
+    mlir::ImplicitLocOpBuilder builder(unfold.getLoc(), unfold);
+    if (isPadded(image))
+      unfold.getInputMutable().set(
+          channelsLast(channelsFirst({builder, image}).apply<MaterializeOp>()));
+  } else if (isPlanar(image) || (isPadded(image) && (isThin || isNarrow))) {
+    store(unfold.getInputMutable());
   }
+}
+
+void packOperands(WinogradOp op, const Target &target) {
+  if (isPlanar(op.getInput()))
+    store(op.getInputMutable());
+  mlir::ImplicitLocOpBuilder builder(op.getLoc(), op);
+  RegisterTile tile = RegisterTile::choose(target, product(gridOf(op)), typeOf(op).getSize(-1));
+  op.getWeightsMutable().set(inPanels({builder, op.getWeights()}, tile.columns()));
 }
 
 } // namespace
@@ -79,10 +112,17 @@ void packOperands(mlir::func::FuncOp function, const Target &target) {
   for (Operation &op : function.front())
     tracker.visit(&op);
   for (MatmulOp matmul : function.getOps<MatmulOp>()) {
-    packImage(matmul);
+    Operation *source = sourceOf(matmul.getLhs());
+    if (auto unfold = llvm::dyn_cast_if_present<UnfoldOp>(source))
+      packImage(matmul, unfold, target);
+    // Attention writes its heads side by side at no cost, which gives the product whole rows.
+    if (llvm::isa_and_present<AttentionOp>(source) && source->hasOneUse())
+      store(matmul.getLhsMutable());
     if (tracker.isWeights(distinctMatrices(matmul.getRhs())))
       packWeights(matmul, target);
   }
+  for (WinogradOp op : function.getOps<WinogradOp>())
+    packOperands(op, target);
 }
 
 } // namespace plait

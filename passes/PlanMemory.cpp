@@ -4,6 +4,7 @@
 #include "ir/Arena.h"
 #include "ir/Control.h"
 #include "ir/Ties.h"
+#include "passes/InPlace.h"
 #include "passes/Passes.h"
 
 #include <map>
@@ -90,9 +91,10 @@ private:
 
   void visit(Operation *op) {
     Placed &places = placed.emplace_back(op);
-    for (Value result : op->getResults()) {
+    for (mlir::OpResult result : op->getResults()) {
       if (llvm::none_of(result.getUsers(), llvm::IsaPred<mlir::func::ReturnOp>)) {
-        slotOf[result] = slots.take(typeOf(result).getBytes());
+        Slot inherited = inheritSlot(result);
+        slotOf[result] = inherited ? *inherited : slots.take(typeOf(result).getBytes());
         usesLeft[result] = llvm::range_size(result.getUses());
       }
       places.results.emplace_back(slotOf.lookup(result));
@@ -105,6 +107,26 @@ private:
     for (Value result : op->getResults())
       if (result.use_empty())
         slots.release(slotOf[result]);
+  }
+
+  /// A large result takes the place of an operand that its kernel is the last to read, as a
+  /// residual sum can. A CPU then finds what it writes in its cache.
+  Slot inheritSlot(mlir::OpResult result) {
+    constexpr int64_t kLeastBytes = 64 << 10;
+    auto kernel = dyn_cast<KernelOp>(result.getOwner());
+    TensorType type = typeOf(result);
+    if (!kernel || target.device != Device::Cpu || type.getBytes().estimate() < kLeastBytes)
+      return std::nullopt;
+    for (auto [number, input] : llvm::enumerate(kernel.getInputs()))
+      if (slotOf.contains(input) && usesLeft[input] == 1 && dtypeOf(input) == type.getDType() &&
+          typeOf(input).getCount() == type.getCount() &&
+          canOverwrite(kernel, number, result.getResultNumber(), target)) {
+        markOverwritten(kernel, input);
+        size_t slot = slotOf[input];
+        slotOf.erase(input);
+        return slot;
+      }
+    return std::nullopt;
   }
 
   void borrowForControl(Placed &places) {

@@ -26,23 +26,28 @@ bool hasTooFewRows(ReduceOp op, const Target &target) {
          (leavesCache || rows < wanted * (keepsLastAxis ? rowsTogether : 1));
 }
 
-/// The number of equal parts, near the square root, to cut an axis into.
-std::optional<int64_t> countParts(const Expr &size) {
+/// The number of equal parts, near the square root, to cut an axis into. Each step down a column is
+/// a stream from memory, and a CPU follows only so many.
+std::optional<int64_t> countParts(const Expr &size, bool isCpuColumn) {
+  constexpr int64_t kMostStreams = 20, kMostParts = 256;
   int64_t length = size.constant().value_or(0);
-  auto most = std::min<int64_t>(std::llround(std::sqrt(length)), 256);
+  auto most =
+      std::max<int64_t>(std::llround(std::sqrt(length)), isCpuColumn ? length / kMostStreams : 0);
+  most = std::min(most, kMostParts);
   for (int64_t parts = most; parts > std::max<int64_t>(most / 16, 1); --parts)
     if (length % parts == 0)
       return parts;
   return std::nullopt;
 }
 
-void split(ReduceOp op) {
+void split(ReduceOp op, const Target &target) {
   mlir::ImplicitLocOpBuilder builder(op.getLoc(), op);
   Shape shape = shapeOf(op.getInput());
   auto axes = llvm::filter_to_vector(op.getAxes(), [&](int64_t axis) { return shape[axis] != 1; });
   int64_t first = axes.front();
   if (axes.size() == 1) {
-    std::optional<int64_t> parts = countParts(shape[first]);
+    std::optional<int64_t> parts =
+        countParts(shape[first], target.device == Device::Cpu && typeOf(op).getSize(-1) != 1);
     if (!parts)
       return;
     shape[first] = floorDiv(shape[first], *parts);
@@ -62,7 +67,7 @@ void split(ReduceOp op) {
 void splitReductions(mlir::func::FuncOp function, const Target &target) {
   for (ReduceOp op : llvm::to_vector(function.getOps<ReduceOp>()))
     if (!op.getAxes().empty() && hasTooFewRows(op, target))
-      split(op);
+      split(op, target);
 }
 
 } // namespace plait

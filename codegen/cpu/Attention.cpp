@@ -15,7 +15,7 @@ public:
         query(code, op.getQuery(), batch), key(Matrix(code, op.getKey(), batch).transposed()),
         value(code, op.getValue(), batch), depth(extentOf(key.row)), keys(extentOf(key.column)),
         tile(RegisterTile::choose(kernel.target, extentOf(query.row), extentOf(value.column))),
-        tiles(extentOf(query.row), tile), keyPanels(ceilDiv(keys, tile.columns())),
+        tiles(extentOf(query.row), tile.rows), keyPanels(ceilDiv(keys, tile.columns())),
         valuePanels(ceilDiv(extentOf(value.column), tile.columns())),
         stride(keyPanels * tile.columns()) {}
 
@@ -23,7 +23,7 @@ public:
     kernel.launch.describe("attention in register tiles of {} queries x {}; keys and values staged",
                            tile.rows, tile.columns());
     Expr heads = product(extentsOf(batch)), width = tile.columns();
-    kernel.setCycles(floorDiv(heads * tiles.rows * keys * (depth + valuePanels * width + 32),
+    kernel.setCycles(floorDiv(heads * tiles.total * keys * (depth + valuePanels * width + 32),
                               int64_t{2} * tile.lanes));
     stagedKeys = kernel.scratch(DType::F32, keyPanels * depth * width);
     stagedValues = kernel.scratch(DType::F32, valuePanels * keys * width);
@@ -68,7 +68,7 @@ private:
     });
 
     // Each step is a loop of its own, so that the rows' horizontal reductions overlap.
-    code.loop(begin, end, tiles.rows, [&](const Expr &row) { maskRow(row, row - begin); });
+    code.loop(begin, end, tiles.total, [&](const Expr &row) { maskRow(row, row - begin); });
     code.loop(end - begin, [&](const Expr &row) { exponentiateRow(row); });
 
     code.loop(valuePanels, [&](const Expr &panel) {
@@ -105,7 +105,7 @@ private:
     Expr vectors = ceilDiv(keys, softmaxLanes());
     Slot count(code.index(vectors)), isLive(code.constant(DType::Bool, false));
     auto look = [&](const Expr &) {
-      code.loop(begin, end, tiles.rows, [&](const Expr &row) {
+      code.loop(begin, end, tiles.total, [&](const Expr &row) {
         code.define(query.row, row);
         Val added =
             select(kernel.evaluator.evaluate(scoreOperand(op.getKeep())),
@@ -177,7 +177,7 @@ private:
   Matrix query, key, value;
   Expr depth, keys;
   RegisterTile tile;
-  RowTiles tiles;
+  EvenParts tiles;
   Expr keyPanels, valuePanels;
   Expr stride; // Between rows of scores.
   Expr live;   // The keys that matter to the current tile.

@@ -19,6 +19,8 @@ KernelCode emitCpuKernels(ArrayRef<Kernel> kernels, const Target &target,
       emitMatmul(kernel, matmul);
     else if (auto attention = llvm::dyn_cast_if_present<AttentionOp>(hero))
       emitAttention(kernel, attention);
+    else if (auto winograd = llvm::dyn_cast_if_present<WinogradOp>(hero))
+      emitWinograd(kernel, winograd);
     else
       emitRows(kernel);
     result.launches[number] = kernel.finish();

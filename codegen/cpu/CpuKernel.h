@@ -45,6 +45,7 @@ private:
 /// Maps, reductions, scans and scatters.
 void emitRows(CpuKernel &kernel);
 void emitMatmul(CpuKernel &kernel, MatmulOp op);
+void emitWinograd(CpuKernel &kernel, WinogradOp op);
 void emitAttention(CpuKernel &kernel, AttentionOp op);
 
 } // namespace plait

@@ -6,9 +6,9 @@
 //         for each tile of the block
 //           multiply, and after the last slab run the epilogue
 //
-// A unit of work is one panel of one block.
+// A unit of work is one tile of one panel.
 #include "codegen/LoopNest.h"
-#include "codegen/cpu/Tiles.h"
+#include "codegen/cpu/Panels.h"
 
 namespace plait {
 namespace {
@@ -25,68 +25,96 @@ class MatmulEmitter {
 public:
   MatmulEmitter(CpuKernel &kernel, MatmulOp op)
       : kernel(kernel), code(kernel.code), batch(ArrayRef(kernel.plan.point).drop_back(2)),
-        lhs(code, op.getLhs(), batch), rhs(code, op.getRhs(), batch), depth(extentOf(lhs.column)),
-        tile(RegisterTile::choose(kernel.target, extentOf(lhs.row), extentOf(rhs.column))),
-        tiles(extentOf(lhs.row), tile), panels(ceilDiv(extentOf(rhs.column), tile.columns())) {
-    findRhs();
+        lhs(code, op.getLhs(), batch), depth(extentOf(lhs.column)),
+        tile(RegisterTile::choose(kernel.target, extentOf(lhs.row), typeOf(op).getSize(-1))),
+        tiles(extentOf(lhs.row), tile.rows), rhs(kernel, Matrix(code, op.getRhs(), batch), tile),
+        panels(rhs.count) {
     cutDepth();
     findLhs();
+    followLines();
     cutRows();
   }
 
   void emit() {
-    describe();
     Expr matrices = product(extentsOf(batch));
     // Reading the right operand costs as much as a few rows do.
     kernel.setCycles(
-        floorDiv(matrices * (tiles.rows + 4) * (depth + 4) * panels * tile.vectors, 2));
+        floorDiv(matrices * (tiles.total + 4) * (depth + 4) * panels * tile.vectors, 2));
     // With several slabs, every tile of a stretch keeps its partial sums.
     constexpr int64_t kLongestStretch = 64;
     Expr stretch = slabs == 1 ? panels : min(panels, kLongestStretch);
-    sums = kernel.scratch(DType::F32, (slabs == 1 ? 1 : stretch * tilesInBlock) * tileSize());
+    sums =
+        kernel.scratch(DType::F32, (slabs == 1 ? 1 : (stretch + 1) * blocks.longest) * tileSize());
     if (!lhsPlace)
-      stagedLhs = kernel.scratch(DType::F32, tilesInBlock * tile.rows * stagedStride());
-    if (!rhsPlace)
-      stagedRhs = kernel.scratch(DType::F32, slabDepth() * tile.columns());
+      stagedLhs =
+          kernel.scratch(DType::F32, blocks.longest * tile.rows * stagedStride(slabDepth()));
+    rhs.reserve(slabDepth());
+    describe();
 
-    kernel.forStretches(
-        matrices * blocks, panels, stretch, [&](auto &group, auto &begin, auto &end) {
-          defineFlat(code, batch, floorDiv(group, blocks));
-          auto firstTileOf = [&](const Expr &block) {
-            return code.name(code.index(floorDiv(block * tiles.count, blocks)), tiles.count + 1);
-          };
-          Expr block = code.name(code.index(mod(group, blocks)), blocks);
-          Block part{firstTileOf(block), firstTileOf(block + 1), begin, end};
-          code.loop(slabs, [&](const Expr &slab) { emitSlab(part, slab); });
-        });
+    Expr height = max(ceilDiv(tiles.count, max(blocks.count, 1)), 1);
+    kernel.forStretches(matrices * blocks.count, panels * height, stretch * height,
+                        [&](auto &group, auto &begin, auto &end) {
+                          auto name = [&](const Expr &value, const Expr &extent) {
+                            return value.constant() ? value : code.name(code.index(value), extent);
+                          };
+                          Index place =
+                              areMatricesInterleaved()
+                                  ? permuted(delinearize(group, {{blocks.count, matrices}}), {1, 0})
+                                  : delinearize(group, {{matrices, blocks.count}});
+                          defineFlat(code, batch, place[0]);
+                          Expr number = name(place[1], blocks.count);
+                          Expr units = name(height, Expr::kLargestSize);
+                          Block block{blocks.start(code, number),
+                                      blocks.start(code, number + 1),
+                                      name(floorDiv(begin, units), panels),
+                                      name(ceilDiv(end, units), panels + 1),
+                                      begin,
+                                      end,
+                                      units};
+                          code.loop(slabs, [&](const Expr &slab) { emitSlab(block, slab); });
+                        });
   }
 
 private:
   struct Block {
     Expr firstTile, endTile, firstPanel, endPanel;
+    /// The units to do, and how many a panel has. The first and last panels may be done in part.
+    Expr begin, end, units;
   };
 
   void describe() const {
     kernel.launch.describe("matmul in register tiles of {} x {}, {} to a block", tile.rows,
-                           tile.columns(), tilesInBlock);
+                           tile.columns(), blocks.longest);
     kernel.launch.describe("depth in {} x {}", slabs, min(slabDepth(), depth));
     kernel.launch.describe("left operand {}, right operand {}", lhsPlace ? "in place" : "staged",
-                           !rhsPlace    ? "staged"
-                           : streamsRhs ? "packed and prefetched"
-                                        : "packed");
+                           !rhs.areInPlace() ? "staged"
+                           : streamsRhs      ? "packed and prefetched"
+                                             : "packed");
   }
 
   int64_t tileSize() const { return int64_t{tile.rows} * tile.columns(); }
   Expr slabDepth() const { return runLength * runsInSlab; }
-  /// An odd number of cache lines, so that rows do not compete for the same sets.
-  Expr stagedStride() const { return roundUp(slabDepth(), 32) + 16; }
+
+  /// Whether the results of a batch lie side by side, row by row, as a convolution's groups do.
+  bool areMatricesInterleaved() const {
+    const Expr &offset = kernel.plan.footprint.stores.back(), &row = kernel.plan.point.end()[-2];
+    auto step = [&](const Expr &variable) {
+      return variable.constant()
+                 ? 0
+                 : (offset.substitute(variable, 1) - offset.substitute(variable, 0)).estimate();
+    };
+    return !streamsRhs && !batch.empty() && step(batch.back()) < step(row);
+  }
 
   /// A convolution's depth comes in runs, one for each pixel of the window.
   void cutDepth() {
     int64_t deepest = kernel.target.l2Bytes / 6 / (4 * tile.columns());
-    if (!rhsPlace) // Each block stages the panels anew, and shallow slabs allow tall blocks.
+    if (!rhs.areInPlace()) // Each block stages the panels anew, and shallow slabs allow tall
+                           // blocks.
       deepest = std::max<int64_t>(deepest / 4, 1);
     std::optional<Expr> run = plait::runLength(lhs.column, footprintOf(lhs.element));
+    if (run && provablyLess(*run, tile.lanes) && !kernel.evaluator.locate(lhs.element))
+      run.reset(); // It would be staged in pieces too short for a vector.
     int64_t whole = run.value_or(depth).constant().value_or(0);
     runLength = whole > 0 ? evenShare(whole, deepest) : deepest;
     if (Expr runs = ceilDiv(depth, runLength); runs.constant() && mod(depth, runLength) == 0)
@@ -96,58 +124,59 @@ private:
     slabs = max(ceilDiv(depth, slabDepth()), 1); // An empty sum still has a result.
   }
 
-  /// The left operand is read in place if it is f32 and each run of a row is contiguous.
+  /// The left operand is read in place if it is f32 and each run of a row is contiguous, or so
+  /// short that its elements stay in cache wherever they are.
   void findLhs() {
+    constexpr int64_t kShortRun = 8;
     lhsPlace = kernel.evaluator.locate(lhs.element);
     if (!lhsPlace)
       return;
     Expr run = code.variable(ceilDiv(depth, runLength)), step = code.variable(runLength);
     Expr along = lhsPlace->offset - lhsPlace->offset.substitute(lhs.column, 0);
-    bool isContiguous =
-        depth == 1 || along.substitute(lhs.column, run * runLength + step).strideOf(step) == 1;
-    if (lhsPlace->buffer.dtype != DType::F32 || along.dependsOn(lhs.row) || !isContiguous)
+    std::optional<Expr> stride =
+        along.substitute(lhs.column, run * runLength + step).strideOf(step);
+    bool isDense = depth == 1 || stride == 1 || (stride && runLength < kShortRun && runLength > 1);
+    if (lhsPlace->buffer.dtype != DType::F32 || along.dependsOn(lhs.row) || !isDense)
       lhsPlace.reset();
   }
 
-  /// The right operand is read in place if it lies in whole panels, as packed weights do.
-  void findRhs() {
-    rhsPlace = kernel.evaluator.locate(rhs.element);
-    if (!rhsPlace)
+  /// The rows of a convolution are evenly spaced within a line of the image. A shallow product
+  /// keeps its tiles within lines if they stay tall, and so saves working out each row's address.
+  void followLines() {
+    constexpr int64_t kShallow = 256;
+    if (!lhsPlace || !provablyLess(depth, kShallow))
       return;
-    Expr panel = variablesOver(panels, "panel")[0], lane = code.variable(tile.columns());
-    Expr offset = rhsPlace->offset.substitute(rhs.column, panel * tile.columns() + lane);
-    if (offset.strideOf(lane) != 1 || (depth != 1 && offset.strideOf(rhs.row) != tile.columns()) ||
-        !provablyLess(offset, rhsPlace->count))
-      rhsPlace.reset();
+    Expr offset = lhsPlace->offset.substitute(lhs.column, 0);
+    std::optional<Expr> line = plait::runLength(lhs.row, {.loads = {offset}});
+    if (!line || !line->constant())
+      return;
+    Expr lines = floorDiv(tiles.total, *line), step = code.variable(*line);
+    EvenParts cut(lines, *line, tile.rows);
+    if (4 * cut.shortest < int64_t{3} * tile.rows)
+      return;
+    rowStride = offset.substitute(lhs.row, code.variable(lines) * *line + step).strideOf(step);
+    if (rowStride && rowStride->constant())
+      tiles = cut;
+    else
+      rowStride.reset();
   }
 
   void cutRows() {
-    int64_t l2 = kernel.target.l2Bytes,
-            tileBytes = 4 * tile.rows * std::min(slabDepth(), depth, [](auto &a, auto &b) {
-                                          return a.estimate() < b.estimate();
-                                        }).estimate();
-    int64_t rhsBytes = 4 * depth.estimate() * extentOf(rhs.column).estimate();
+    int64_t l2 = kernel.target.l2Bytes;
+    int64_t tileBytes = 4 * tile.rows * std::min(slabDepth().estimate(), depth.estimate());
+    int64_t rhsBytes = 4 * depth.estimate() * extentOf(rhs.matrix.column).estimate();
     // If all the panels stay in L2, short blocks keep the left operand in L1 and write whole rows.
-    constexpr int64_t kL1Share = 12 << 10;
-    streamsRhs = !rhsPlace || rhsBytes > l2 / 3;
-    constexpr int64_t kMostTiles = 48;
-    tilesInBlock =
-        std::clamp<int64_t>((streamsRhs ? l2 / 2 : kL1Share) / std::max<int64_t>(tileBytes, 1), 1,
-                            streamsRhs ? kMostTiles : 4);
-    blocks = ceilDiv(tiles.count, tilesInBlock);
-    if (blocks.constant() && blocks != 0)
-      tilesInBlock = ceilDiv(tiles.count, blocks).constantTerm();
-  }
-
-  Buffer panelInPlace(const Expr &panel, const Expr &start) {
-    Expr offset = rhsPlace->offset.substitute(rhs.column, panel * tile.columns());
-    return advance(code, rhsPlace->buffer, offset.substitute(rhs.row, start));
+    constexpr int64_t kL1Share = 12 << 10, kMostTiles = 48;
+    streamsRhs = !rhs.areInPlace() || rhsBytes > l2 / 3;
+    int64_t fitting = (streamsRhs ? l2 / 2 : kL1Share) / std::max<int64_t>(tileBytes, 1);
+    blocks = EvenParts(tiles.count, std::clamp<int64_t>(fitting, 1, streamsRhs ? kMostTiles : 4));
   }
 
   void emitSlab(const Block &block, const Expr &slab) {
     Expr start = slab * slabDepth(), firstRow = tiles.start(code, block.firstTile);
     bool isWhole = mod(depth, slabDepth()) == 0 && provablyLess(0, depth);
     Expr length = isWhole ? slabDepth() : min(slabDepth(), depth - start);
+    Expr stride = stagedStride(slabDepth());
     TileProduct product;
     product.runs = lhsPlace ? runsInSlab : 1;
     product.runLength = lhsPlace && runsInSlab > 1 ? runLength : length;
@@ -161,75 +190,79 @@ private:
     else
       stageRows(kernel, lhs,
                 {firstRow, tiles.start(code, block.endTile), slab * runsInSlab, runsInSlab,
-                 runLength, stagedStride()},
+                 runLength, stride},
                 stagedLhs);
 
     code.loop(block.firstPanel, block.endPanel, panels, [&](const Expr &panel) {
-      product.panel = rhsPlace ? panelInPlace(panel, start) : stagedRhs;
-      if (!rhsPlace)
-        stagePanel(kernel, rhs, tile, panel, start, length, stagedRhs);
-
-      code.loop(block.firstTile, block.endTile, tiles.count, [&](const Expr &number) {
+      product.panel = rhs.fetch(panel, start, length);
+      auto [nextPanel, nextStart] = panelAfter(block, panel, start);
+      forTiles(block, panel, [&](const Expr &number) {
         Expr begin = tiles.start(code, number), end = tiles.start(code, number + 1);
         Expr inBlock = number - block.firstTile;
         product.lhsRow = [&](int row) {
           if (!lhsPlace)
-            return advance(code, stagedLhs, (begin + row - firstRow) * stagedStride());
-          return advance(
-              code, lhsPlace->buffer,
-              lhsPlace->offset.substitute(lhs.column, 0).substitute(lhs.row, begin + row));
+            return advance(code, stagedLhs, (begin + row - firstRow) * stride);
+          Expr offset = lhsPlace->offset.substitute(lhs.column, 0);
+          return advance(code, lhsPlace->buffer,
+                         rowStride ? offset.substitute(lhs.row, begin) + *rowStride * row
+                                   : offset.substitute(lhs.row, begin + row));
         };
-        Expr slot = slabs == 1 ? 0 : (panel - block.firstPanel) * tilesInBlock + inBlock;
+        Expr slot = slabs == 1 ? 0 : (panel - block.firstPanel) * blocks.longest + inBlock;
         product.result = advance(code, sums, slot * tileSize());
-        if (rhsPlace && streamsRhs)
-          product.prefetch = shareOfNextPanel(block, panel, start, inBlock);
-        Val isLast = code.holds(slab - (slabs - 1));
-        if (streamsRhs) // Otherwise the results are written row by row, which the hardware
-                        // foresees.
-          code.when(isLast, [&] { prefetchEpilogue(kernel, tile, panel, begin, end); });
-        product.emit(code, tile, tiles, end - begin);
-
-        code.when(isLast, [&] {
-          emitEpilogue(kernel, tile, panel, begin, end, [&](const Expr &row, const Expr &column) {
-            return code.load(product.result, row * tile.columns() + column);
-          });
-        });
+        if (streamsRhs || !batch.empty())
+          product.prefetch = rhs.share(nextPanel, nextStart, slabDepth(), inBlock,
+                                       blocks.count.constant() ? blocks.shortest
+                                                               : block.endTile - block.firstTile);
+        emitTile(product, panel, begin, end, code.holds(slab - (slabs - 1)));
       });
     });
   }
 
-  /// Each tile of a block fetches a share of the panel that comes next, so that weights stream from
-  /// memory at an even rate.
-  std::pair<Buffer, Expr> shareOfNextPanel(const Block &block, const Expr &panel, const Expr &start,
-                                           const Expr &tileInBlock) {
-    Val isLast = code.holds(panel + 1 - block.endPanel),
-        isDeepest = code.holds(start + slabDepth() - depth);
-    Expr nextPanel =
-        code.name(select(isLast, code.index(block.firstPanel), code.index(panel + 1)), panels + 1);
-    Expr nextStart = code.name(
-        select(isLast, select(isDeepest, 0, code.index(start + slabDepth())), code.index(start)),
-        depth + 1);
-    Buffer next{panelInPlace(nextPanel, nextStart).pointer, DType::U8};
-    Expr sharers =
-        blocks.constant() ? floorDiv(tiles.count, blocks) : block.endTile - block.firstTile;
-    Expr bytes = ceilDiv(int64_t{tile.columns()} * bytesOf(rhsPlace->buffer.dtype), sharers);
-    if (!bytes.constant())
-      bytes = code.name(code.index(bytes), Expr::kLargestSize);
-    return {advance(code, next, tileInBlock * bytes * slabDepth()), bytes};
+  void forTiles(const Block &block, const Expr &panel, Code::LoopBody body) {
+    Expr first = block.firstTile - panel * block.units;
+    code.loop(max(first + block.begin, block.firstTile), min(first + block.end, block.endTile),
+              tiles.count, body);
+  }
+
+  void emitTile(const TileProduct &product, const Expr &panel, const Expr &begin, const Expr &end,
+                Val isLast) {
+    // A short block is over too soon to hide a wait, so it fetches for the next one.
+    int64_t ahead = streamsRhs ? 0 : blocks.longest * tile.rows;
+    code.when(isLast, [&] { prefetchEpilogue(kernel, tile, panel, begin + ahead, end + ahead); });
+    product.emit(code, tile, tiles, end - begin);
+    code.when(isLast, [&] {
+      emitEpilogue(kernel, tile, panel, begin, end, [&](const Expr &row, const Expr &column) {
+        return code.load(product.result, row * tile.columns() + column);
+      });
+    });
+  }
+
+  /// The panel that is read next, and where its slab starts.
+  std::pair<Expr, Expr> panelAfter(const Block &block, const Expr &panel, const Expr &start) {
+    if (!streamsRhs) // The next matrix follows the last panel.
+      return {panel + 1, start};
+    Val isLast = code.holds(panel + 1 - block.endPanel);
+    Val nextSlab =
+        select(code.holds(start + slabDepth() - depth), 0, code.index(start + slabDepth()));
+    return {
+        code.name(select(isLast, code.index(block.firstPanel), code.index(panel + 1)), panels + 1),
+        code.name(select(isLast, nextSlab, code.index(start)), depth + 1)};
   }
 
   CpuKernel &kernel;
   Code &code;
   ArrayRef<Expr> batch;
-  Matrix lhs, rhs;
+  Matrix lhs;
   Expr depth;
   RegisterTile tile;
-  RowTiles tiles;
-  Expr panels, slabs, blocks;
-  int64_t runLength = 1, runsInSlab = 1, tilesInBlock = 1;
+  EvenParts tiles, blocks;
+  Panels rhs;
+  Expr panels, slabs;
+  int64_t runLength = 1, runsInSlab = 1;
   bool streamsRhs = false;
-  std::optional<Evaluator::Place> lhsPlace, rhsPlace;
-  Buffer sums, stagedLhs, stagedRhs;
+  std::optional<Evaluator::Place> lhsPlace;
+  std::optional<Expr> rowStride; // Within each tile, if the algebra cannot see it.
+  Buffer sums, stagedLhs;
 };
 
 } // namespace

@@ -3,6 +3,9 @@
 #include "codegen/LoopNest.h"
 #include "codegen/Rows.h"
 #include "codegen/cpu/CpuKernel.h"
+#include "codegen/cpu/Windows.h"
+
+#include <set>
 
 namespace plait {
 namespace {
@@ -27,6 +30,10 @@ public:
       crossLoop = *cross;
       *cross = strip = Expr::variable("strip", ceilDiv(extentOf(crossLoop), kStrip));
     }
+    if (!isAlongRow && laneLoop != 0)
+      windows = SlidingWindows::find(plan, nest, outer);
+    if (windows)
+      *llvm::find(outer, windows->slide) = strip = Expr::variable("strip", windows->countGroups());
     lanes = chooseLanes();
   }
 
@@ -56,6 +63,8 @@ public:
       emitLoops(code, ArrayRef(outer).drop_front(leading), 1, 1, [&] {
         if (isAlongRow)
           emitRow(kernel.evaluator, plan, alongRow());
+        else if (std::set<int64_t> edges = findEdges(); !edges.empty() && chunk == 0)
+          emitInPieces(edges);
         else
           emitAcrossRows(chunk * perUnit, min((chunk + 1) * perUnit, vectors));
       });
@@ -75,6 +84,9 @@ private:
     if (inner.empty())
       kernel.launch.describe("map, {} lanes along an axis of {}{}", lanes, extentOf(laneLoop),
                              crossLoop == 0 ? "" : ", transposed in registers");
+    else if (windows)
+      kernel.launch.describe("windows of {}, {} at a time, {} lanes across them", rowLength(),
+                             windows->together, lanes);
     else
       kernel.launch.describe("rows of {}, {} lanes {}", rowLength(), lanes,
                              isAlongRow ? "along each" : "across them");
@@ -92,6 +104,8 @@ private:
     std::optional<int64_t> extent = extentOf(laneLoop).constant();
     int widest =
         kernel.nativeLanes() * (extent && crossLoop == 0 && workPerPoint() <= kLightWork ? 4 : 2);
+    if (windows) // Each of several windows needs registers for its total.
+      widest = kernel.nativeLanes() * kernel.target.vectorRegisters / 16;
     if (!extent)
       return widest;
     while (widest > kernel.nativeLanes() && *extent % widest != 0 && *extent < int64_t{4} * widest)
@@ -119,6 +133,10 @@ private:
     code.loop(begin, end, ceilDiv(extentOf(laneLoop), lanes), [&](const Expr &vector) {
       code.onVector(vector, extentOf(laneLoop), lanes, [&](const Expr &position) {
         code.define(laneLoop, position);
+        if (windows) {
+          windows->emitGroup(kernel.evaluator, strip);
+          return;
+        }
         if (crossLoop == 0) {
           emitWindows();
           return;
@@ -130,6 +148,32 @@ private:
         });
       });
     });
+  }
+
+  /// The ends of the pieces of a map's lane loop, if it has a few that come from different places.
+  std::set<int64_t> findEdges() const {
+    constexpr size_t kMostPieces = 8;
+    std::optional<int64_t> extent = extentOf(laneLoop).constant();
+    if (!extent || !plan.inner.empty() || plan.hero || crossLoop != 0)
+      return {};
+    std::set<int64_t> edges{*extent};
+    for (const Expr &condition : nest.footprint.conditions)
+      for (const Expr &edge : {laneLoop - condition, condition + laneLoop + 1})
+        if (int64_t at = edge.constant().value_or(0); at > 0 && at < *extent)
+          edges.insert(at);
+    return edges.size() > 1 && edges.size() <= kMostPieces ? edges : std::set<int64_t>();
+  }
+
+  /// No vector then straddles two pieces of a concat or pad, so none needs a mask.
+  void emitInPieces(const std::set<int64_t> &edges) {
+    int64_t start = 0;
+    for (int64_t edge : edges) {
+      code.forLanes(edge - start, lanes, [&](const Expr &position) {
+        code.define(laneLoop, position + start);
+        emitInLanes(1);
+      });
+      start = edge;
+    }
   }
 
   /// Most windows lie clear of the padding, and get a copy of the code that tests nothing.
@@ -181,7 +225,8 @@ private:
   LoopNest nest;
   Expr laneLoop;
   Expr crossLoop, strip; // If a load is transposed: its contiguous loop, which runs in strips.
-  std::vector<Expr> outer, inner; // The lane loop is the last of `inner`, or in neither.
+  std::vector<Expr> outer, inner;        // The lane loop is the last of `inner`, or in neither.
+  std::optional<SlidingWindows> windows; // Their groups are then the strips.
   bool isAlongRow;
   int lanes;
 };

@@ -10,10 +10,12 @@ namespace {
 
 constexpr int kUnrolling = 4;
 
-void prefetchIntoL2(Code &code, llvm::Value *address) {
+/// Into L2, and if it is to be written, away from any other core that has it.
+void prefetch(Code &code, llvm::Value *address, bool toWrite = false) {
   llvm::IRBuilder<> &builder = code.builder();
   builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder.getPtrTy()},
-                          {address, /*write=*/builder.getInt32(0), /*locality=*/builder.getInt32(2),
+                          {address, builder.getInt32(toWrite),
+                           /*locality=*/builder.getInt32(toWrite ? 3 : 2),
                            /*data=*/builder.getInt32(1)});
 }
 
@@ -43,27 +45,35 @@ void emitMicrokernel(Code &code, const TileProduct &product, const RegisterTile 
         }
       }
     };
-    auto prefetch = [&](const Expr &group) {
-      const auto &[ahead, bytesPerStep] = *product.prefetch;
+    // Memory delivers several streams faster than one.
+    auto fetchAhead = [&](const Expr &group) {
+      const auto &[start, bytesPerStep] = *product.prefetch;
       int64_t most = int64_t{kUnrolling} * tile.columns() * bytesOf(product.panel.dtype);
-      Expr bytes = bytesPerStep * kUnrolling;
-      int64_t lines = llvm::divideCeil(bytes.constant().value_or(most), kCacheLine);
-      for (int64_t line = 0; line < lines; ++line)
-        prefetchIntoL2(code, code.address({ahead.pointer, DType::U8},
-                                          group * bytes + floorDiv(bytes * line, lines)));
+      Expr bytes = bytesPerStep * kUnrolling, all = bytesPerStep * product.runs * product.runLength;
+      int64_t streams = llvm::divideCeil(bytes.constant().value_or(most), kCacheLine);
+      for (int64_t stream = 0; stream < streams; ++stream)
+        prefetch(code, code.address(start, floorDiv(all, streams) * stream +
+                                               ceilDiv(bytes, streams) * group));
     };
 
-    Expr groups = floorDiv(product.runLength, kUnrolling);
+    // A short run is not worth a loop.
+    int64_t length = product.runLength.constant().value_or(INT64_MAX);
+    int64_t unrolling = length > 0 && length < int64_t{3} * kUnrolling ? length : kUnrolling;
+    Expr groups = floorDiv(product.runLength, unrolling), rest = mod(product.runLength, unrolling);
     code.loop(product.runs, [&](const Expr &run) {
       Expr start = run * product.runLength;
       code.loop(groups, [&](const Expr &group) {
-        if (product.prefetch)
-          prefetch(run * groups + group);
-        for (int i = 0; i < kUnrolling; ++i)
-          step(start + group * kUnrolling + i, i % copies);
+        for (int i = 0; i < unrolling; ++i) {
+          if (product.prefetch && i % kUnrolling == 0)
+            fetchAhead(floorDiv(start + group * unrolling + i, kUnrolling));
+          step(start + group * unrolling + i, i % copies);
+        }
       });
-      code.loop(mod(product.runLength, kUnrolling),
-                [&](const Expr &i) { step(start + groups * kUnrolling + i, 0); });
+      auto lastSteps = [&](const Expr &i) { step(start + groups * unrolling + i, 0); };
+      if (rest.constant())
+        code.unrolled(rest.constantTerm(), lastSteps);
+      else
+        code.loop(rest, lastSteps);
     });
 
     auto store = [&](bool adds) {
@@ -105,20 +115,25 @@ Buffer advance(Code &code, const Buffer &buffer, const Expr &offset) {
   return {code.address(buffer, offset), buffer.dtype, 1, buffer.isConstant};
 }
 
-Expr RowTiles::start(Code &code, const Expr &tile) const {
-  return code.name(code.index(floorDiv(tile * rows, count)), rows + 1);
+EvenParts::EvenParts(const Expr &runs, const Expr &length, int64_t most)
+    : total(runs * length), count(runs * ceilDiv(length, most)) {
+  Expr parts = max(ceilDiv(length, most), 1);
+  shortest = std::max<int64_t>(floorDiv(length, parts).constant().value_or(1), 1);
+  longest = std::max(ceilDiv(length, parts).constant().value_or(most), shortest);
 }
 
-void TileProduct::emit(Code &code, const RegisterTile &tile, const RowTiles &tiles,
+Expr EvenParts::start(Code &code, const Expr &part) const {
+  return code.name(code.index(floorDiv(part * total, count)), total + 1);
+}
+
+void TileProduct::emit(Code &code, const RegisterTile &tile, const EvenParts &tiles,
                        const Expr &rows) const {
-  auto tallest = static_cast<int>(ceilDiv(tiles.rows, tiles.count).constant().value_or(tile.rows));
-  auto shortest = static_cast<int>(floorDiv(tiles.rows, tiles.count).constant().value_or(1));
   std::function<void(int)> dispatch = [&](int height) {
     code.when(
-        height == shortest ? code.constant(DType::Bool, true) : code.holds(rows - height),
+        height == tiles.shortest ? code.constant(DType::Bool, true) : code.holds(rows - height),
         [&] { emitMicrokernel(code, *this, tile, height); }, [&] { dispatch(height - 1); });
   };
-  dispatch(tallest);
+  dispatch(static_cast<int>(tiles.longest));
 }
 
 void stageRows(CpuKernel &kernel, const Matrix &matrix, const RowBlock &block,
@@ -194,8 +209,8 @@ void prefetchEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &p
     for (const auto &[buffer, offset] : places)
       for (int i = 0; i < tile.columns() && offset.dependsOn(row);
            i += kCacheLine / bytesOf(buffer.dtype))
-        prefetchIntoL2(code,
-                       code.address(buffer, offset.substitute(column, panel * tile.columns() + i)));
+        prefetch(code, code.address(buffer, offset.substitute(column, panel * tile.columns() + i)),
+                 !buffer.isConstant);
   });
 }
 
@@ -204,14 +219,24 @@ void emitEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &panel
   Code &code = kernel.code;
   Element hero{kernel.plan.hero->getResult(0), kernel.plan.point};
   TensorType type = typeOf(hero.value);
+  // A costly epilogue is a long chain of instructions, so several rows take turns.
+  bool isCostly = llvm::any_of(*hero.value.getParentBlock(),
+                               [](Operation &op) { return op.hasTrait<Costly>(); });
+  int together = isCostly ? std::max(kernel.target.vectorRegisters / 4 / tile.vectors, 1) : 1;
   code.onVector(panel, type.getSize(-1), tile.columns(), [&](const Expr &column) {
     code.define(hero.index.back(), column);
-    code.loop(begin, end, type.getSize(-2), [&](const Expr &row) {
+    auto emitRow = [&](const Expr &position) {
+      Expr row = code.name(code.index(position), type.getSize(-2));
       code.define(hero.index[hero.index.size() - 2], row);
-      Val sum = result(row - begin, mod(column, tile.columns()));
+      Val sum = result(position - begin, mod(column, tile.columns()));
       kernel.evaluator.provide(hero, convert(sum, type.getDType()));
       kernel.evaluator.storeOutputs(kernel.plan);
+    };
+    Expr groups = together == 1 ? 0 : floorDiv(end - begin, together);
+    code.loop(groups, [&](const Expr &group) {
+      code.interleaved(together, [&](const Expr &i) { emitRow(begin + group * together + i); });
     });
+    code.loop(begin + groups * together, end, type.getSize(-2), emitRow);
   });
 }
 

@@ -20,15 +20,22 @@ namespace plait {
 /// `buffer`, from `offset` on.
 Buffer advance(Code &code, const Buffer &buffer, const Expr &offset);
 
-/// Rows divided among the fewest tiles, as evenly as can be.
-struct RowTiles {
-  RowTiles(const Expr &rows, const RegisterTile &tile)
-      : rows(rows), count(ceilDiv(rows, tile.rows)) {}
+/// The f32 elements between staged rows of this length: an odd number of cache lines, so that the
+/// rows do not compete for the same sets.
+inline Expr stagedStride(const Expr &length) { return roundUp(length + 16, 32) - 16; }
 
-  /// The first row of a tile, and `rows` for tile number `count`.
-  Expr start(Code &code, const Expr &tile) const;
+/// A number cut into the fewest parts of at most some length, as evenly as can be: rows into tiles,
+/// or tiles into blocks.
+struct EvenParts {
+  explicit EvenParts(const Expr &total = 0, int64_t most = 1) : EvenParts(1, total, most) {}
+  /// Cuts each of several runs in the same way.
+  EvenParts(const Expr &runs, const Expr &length, int64_t most);
 
-  Expr rows, count;
+  /// Where a part starts, and `total` for part number `count`.
+  Expr start(Code &code, const Expr &part) const;
+
+  Expr total, count;
+  int64_t shortest, longest; ///< Bounds on the length of a part.
 };
 
 /// One tile's worth of work: result[r, c] = sum over d of lhs[r, d] * panel[d, c].
@@ -44,11 +51,15 @@ struct TileProduct {
   Expr resultStride;
   /// If not negative, the product is added to what `result` holds.
   Expr accumulates = -1;
-  /// Memory to fetch meanwhile, and the bytes of it for each step along the depth.
-  std::optional<std::pair<Buffer, Expr>> prefetch;
+  /// Memory to fetch meanwhile.
+  struct Prefetch {
+    Buffer start;
+    Expr bytesPerStep;
+  };
+  std::optional<Prefetch> prefetch;
 
   /// Emits it for a tile of `rows` rows, which is one of `tiles`.
-  void emit(Code &code, const RegisterTile &tile, const RowTiles &tiles, const Expr &rows) const;
+  void emit(Code &code, const RegisterTile &tile, const EvenParts &tiles, const Expr &rows) const;
 };
 
 /// Computes rows [begin, end) of `runs` runs of `runLength` columns, from run `firstRun` on, into

@@ -196,7 +196,14 @@ Array gridSample(Array x, Array grid, const SampleOptions &options) {
 Array resize(Array x, const std::vector<ResizedAxis> &axes, const ResizeOptions &options) {
   bool blends = options.interpolation != Interpolation::Nearest;
   Array y = blends ? astype(x, isFloat(x.dtype()) ? accumulatorOf(x.dtype()) : DType::F64) : x;
-  for (const ResizedAxis &target : axes)
+  // The last axes are the slowest to resize, so they are done while the image is smallest.
+  std::vector<ResizedAxis> ordered = axes;
+  auto grows = [&](const ResizedAxis &target) {
+    return provablyAtMost(x.size(target.axis), target.size);
+  };
+  if (options.alignment != Alignment::Region && std::ranges::all_of(axes, grows))
+    std::ranges::sort(ordered, std::greater(), &ResizedAxis::axis);
+  for (const ResizedAxis &target : ordered)
     y = resizeAxis(y, target, options);
   return astype(isFloat(x.dtype()) ? y : round(y), x.dtype());
 }

@@ -4,40 +4,12 @@ Products take small integers, so that every precision has to give the exact resu
 
 import ml_dtypes
 import numpy as np
-import onnx
 import pytest
 
+from tests.codegen.graphs import check, integers, model_of, normal
 from tests.harness import assert_close
-from tests.models.cases import run_onnxruntime
 
 PRECISIONS = pytest.mark.parametrize("precision", ["f32", "f16"])
-
-
-def integers(*shape):
-    return np.random.default_rng(shape).integers(-3, 4, shape).astype(np.float32)
-
-
-def normal(*shape, seed=0):
-    return np.random.default_rng([seed, *shape]).standard_normal(shape, np.float32)
-
-
-def model_of(body, inputs, weights=None, symbolic=None):
-    """A graph that computes `y`. `symbolic` gives the shapes of inputs whose sizes vary."""
-    shapes = {name: ", ".join(map(str, x.shape)) for name, x in inputs.items()} | (symbolic or {})
-    types = {np.dtype("float32"): "float", np.dtype("int64"): "int64", np.dtype("bool"): "bool"}
-    ports = ", ".join(f"{types[inputs[name].dtype]}[{shapes[name]}] {name}" for name in inputs)
-    header = '<ir_version: 11, opset_import: ["": 23]>'
-    model = onnx.parser.parse_model(f"{header} graph ({ports}) => (float[] y) {{ {body} }}")
-    for name, array in (weights or {}).items():
-        model.graph.initializer.append(onnx.numpy_helper.from_array(np.asarray(array), name))
-    return model
-
-
-def check(compiler, body, inputs, weights=None, precision="f32", tolerance=0):
-    model = model_of(body, inputs, weights)
-    (expected,) = run_onnxruntime(model, inputs)
-    outputs = compiler.run(model, inputs, "--precision", precision)
-    assert_close(outputs, {"y": expected}, tolerance, tolerance)
 
 
 @PRECISIONS

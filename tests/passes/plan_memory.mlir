@@ -28,3 +28,23 @@ func.func @skip(%x: !square, %w: !weights) -> !square {
   %e = plait.add %d, %a : !square
   return %e : !square
 }
+
+!large = !plait.tensor<[1024, 64], f32>
+
+// A large sum takes the place of an addend that dies with it, but never of what the product reads.
+// CHECK-LABEL: @residual
+// CHECK-SAME: plait.arena = #plait.expr<524288>
+// CHECK: plait.offsets = #plait.shape<[0]>}
+// CHECK: plait.offsets = #plait.shape<[262144]>}
+// CHECK: plait.offsets = #plait.shape<[0]>, plait.overwrites = array<i64: 2>}
+// CHECK: plait.offsets = #plait.shape<[262144]>}
+func.func @residual(%x: !large, %w: !weights) -> !large {
+  %a = plait.matmul %x, %w {dtype = #plait.dtype<f32>} : (!large, !weights) -> !large
+  %b = plait.matmul %a, %w {dtype = #plait.dtype<f32>} : (!large, !weights) -> !large
+  %c = plait.matmul %b, %w {dtype = #plait.dtype<f32>} : (!large, !weights) -> !large
+  %d = plait.add %c, %a : !large
+  %e = plait.matmul %d, %w {dtype = #plait.dtype<f32>} : (!large, !weights) -> !large
+  %f = plait.add %e, %d : !large
+  %g = plait.matmul %f, %w {dtype = #plait.dtype<f32>} : (!large, !weights) -> !large
+  return %g : !large
+}
