@@ -22,14 +22,14 @@ bool isRowMajor(const TensorView &view, const int64_t *strides) {
   return matches;
 }
 
-template <typename Managed> SharedTensor adopt(Managed *managed, uint64_t flags) {
+template <typename Managed> SharedTensor adopt(Managed *managed, const TensorView &view) {
   // Nothing is owned until all that can throw is over.
   auto owner = std::shared_ptr<Managed *>(new Managed *(), [](Managed **slot) {
     if (Managed *owned = *slot; owned && owned->deleter)
       owned->deleter(owned);
     delete slot;
   });
-  SharedTensor tensor(viewOf(managed->dl_tensor, flags), owner);
+  SharedTensor tensor(view, owner);
   *owner = managed;
   return tensor;
 }
@@ -98,6 +98,13 @@ TensorView viewOf(const DLTensor &tensor, uint64_t flags) {
   return view;
 }
 
+TensorView viewOf(const DLManagedTensorVersioned &managed) {
+  if (managed.version.major != DLPACK_MAJOR_VERSION)
+    throw Error("the tensor is of DLPack {}, and Plait reads DLPack {}", managed.version.major,
+                DLPACK_MAJOR_VERSION);
+  return viewOf(managed.dl_tensor, managed.flags);
+}
+
 DLTensor asDLTensor(const SharedTensor &tensor) {
   const TensorView &view = tensor.view();
   return {.data = view.data,
@@ -110,13 +117,12 @@ DLTensor asDLTensor(const SharedTensor &tensor) {
 }
 
 SharedTensor fromDLPack(DLManagedTensorVersioned *managed) {
-  if (managed->version.major != DLPACK_MAJOR_VERSION)
-    throw Error("the tensor is of DLPack {}, and Plait reads DLPack {}", managed->version.major,
-                DLPACK_MAJOR_VERSION);
-  return adopt(managed, managed->flags);
+  return adopt(managed, viewOf(*managed));
 }
 
-SharedTensor fromDLPack(DLManagedTensor *managed) { return adopt(managed, 0); }
+SharedTensor fromDLPack(DLManagedTensor *managed) {
+  return adopt(managed, viewOf(managed->dl_tensor));
+}
 
 DLManagedTensorVersioned *toDLPack(const SharedTensor &tensor) {
   auto *managed = lend<DLManagedTensorVersioned>(tensor);

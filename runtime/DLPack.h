@@ -16,6 +16,7 @@ DLDevice toDLPack(Device device);
 
 /// The view points into `tensor`'s sizes and strides.
 TensorView viewOf(const DLTensor &tensor, uint64_t flags = 0);
+TensorView viewOf(const DLManagedTensorVersioned &managed);
 /// The result points into `tensor`.
 DLTensor asDLTensor(const SharedTensor &tensor);
 

@@ -103,6 +103,12 @@ PLAIT_API PLAIT_CHECKED plait_status *plait_engine_wait_all(plait_engine *engine
 
 #ifdef __cplusplus
 }
+#else
+
+#define plait_engine_push(...) PLAIT_STRICT(plait_engine_push(__VA_ARGS__))
+#define plait_engine_push_async(...) PLAIT_STRICT(plait_engine_push_async(__VA_ARGS__))
+#define plait_engine_push_run(...) PLAIT_STRICT(plait_engine_push_run(__VA_ARGS__))
+
 #endif
 
 #endif

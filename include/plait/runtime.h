@@ -181,6 +181,23 @@ PLAIT_API void plait_runtime_trim(void);
 
 #ifdef __cplusplus
 }
+#else
+
+/* Many C compilers only warn about one tensor in the place of an array. These make it an error. */
+/* clang-format off */
+#define PLAIT_STRICT(call) __extension__({                                                         \
+    _Pragma("GCC diagnostic push")                                                                 \
+    _Pragma("GCC diagnostic error \"-Wincompatible-pointer-types\"")                               \
+    plait_status *plait_strict_status = call;                                                      \
+    _Pragma("GCC diagnostic pop")                                                                  \
+    plait_strict_status;                                                                           \
+  })
+/* clang-format on */
+#define plait_context_run(...) PLAIT_STRICT(plait_context_run(__VA_ARGS__))
+#define plait_context_run_into(...) PLAIT_STRICT(plait_context_run_into(__VA_ARGS__))
+#define plait_context_create_outputs(...) PLAIT_STRICT(plait_context_create_outputs(__VA_ARGS__))
+#define plait_context_output_sizes(...) PLAIT_STRICT(plait_context_output_sizes(__VA_ARGS__))
+
 #endif
 
 #endif

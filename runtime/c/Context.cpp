@@ -6,7 +6,7 @@
 using namespace plait;
 using namespace plait::c;
 
-struct plait_context {
+struct plait_context { // NOLINT(readability-identifier-naming)
   plait_context(plait_model &model, const plait_context_options &options)
       : executable(model.model->executable()),
         context(model.model, threadsOr(options.threads, defaultThreadCount)) {}
@@ -61,33 +61,33 @@ plait_status *plait_context_create(plait_model *model, const plait_context_optio
 void plait_context_destroy(plait_context *context) { delete context; }
 
 plait_status *plait_context_run(plait_context *context, plait_tensor *const *inputs,
-                                size_t input_count, plait_tensor **outputs, size_t output_count,
+                                size_t inputCount, plait_tensor **outputs, size_t outputCount,
                                 void *stream) {
-  return use(context, inputs, input_count, [&](plait_context &own) {
-    createOutputs(own, outputs, output_count,
+  return use(context, inputs, inputCount, [&](plait_context &own) {
+    createOutputs(own, outputs, outputCount,
                   [&] { own.context.run(own.inputs, own.outputs, stream); });
   });
 }
 
 plait_status *plait_context_run_into(plait_context *context, plait_tensor *const *inputs,
-                                     size_t input_count, plait_tensor *const *outputs,
-                                     size_t output_count, void *stream) {
-  return use(context, inputs, input_count, [&](plait_context &own) {
-    own.context.run(own.inputs, viewAll(outputs, output_count, "outputs", own.outputs), stream);
+                                     size_t inputCount, plait_tensor *const *outputs,
+                                     size_t outputCount, void *stream) {
+  return use(context, inputs, inputCount, [&](plait_context &own) {
+    own.context.run(own.inputs, viewAll(outputs, outputCount, "outputs", own.outputs), stream);
   });
 }
 
 plait_status *plait_context_create_outputs(plait_context *context, plait_tensor *const *inputs,
-                                           size_t input_count, plait_tensor **outputs,
-                                           size_t output_count) {
-  return use(context, inputs, input_count,
-             [&](plait_context &own) { createOutputs(own, outputs, output_count, [] {}); });
+                                           size_t inputCount, plait_tensor **outputs,
+                                           size_t outputCount) {
+  return use(context, inputs, inputCount,
+             [&](plait_context &own) { createOutputs(own, outputs, outputCount, [] {}); });
 }
 
 plait_status *plait_context_output_sizes(plait_context *context, plait_tensor *const *inputs,
-                                         size_t input_count, size_t output, int64_t *sizes,
+                                         size_t inputCount, size_t output, int64_t *sizes,
                                          size_t rank) {
-  return use(context, inputs, input_count, [&](plait_context &own) {
+  return use(context, inputs, inputCount, [&](plait_context &own) {
     const std::vector<Port> &ports = own.executable.outputs;
     if (output >= ports.size())
       throw Error("the model has {} outputs, and none at position {}", ports.size(), output);

@@ -6,7 +6,7 @@ using namespace plait;
 using namespace plait::c;
 using namespace plait::engine;
 
-struct plait_engine : Engine {
+struct plait_engine : Engine { // NOLINT(readability-identifier-naming)
   using Engine::Engine;
 };
 
@@ -138,29 +138,29 @@ plait_status *plait_engine_destroy(plait_engine *engine) {
 }
 
 plait_status *plait_engine_push(plait_engine *engine, plait_callback callback, void *data,
-                                plait_tensor *const *reads, size_t read_count,
-                                plait_tensor *const *writes, size_t write_count,
+                                plait_tensor *const *reads, size_t readCount,
+                                plait_tensor *const *writes, size_t writeCount,
                                 const plait_task_options *options) {
-  return pushCallback(engine, callback, data, reads, read_count, writes, write_count, options);
+  return pushCallback(engine, callback, data, reads, readCount, writes, writeCount, options);
 }
 
 plait_status *plait_engine_push_async(plait_engine *engine, plait_async_callback callback,
-                                      void *data, plait_tensor *const *reads, size_t read_count,
-                                      plait_tensor *const *writes, size_t write_count,
+                                      void *data, plait_tensor *const *reads, size_t readCount,
+                                      plait_tensor *const *writes, size_t writeCount,
                                       const plait_task_options *options) {
-  return pushCallback(engine, callback, data, reads, read_count, writes, write_count, options);
+  return pushCallback(engine, callback, data, reads, readCount, writes, writeCount, options);
 }
 
 plait_status *plait_engine_push_run(plait_engine *engine, plait_model *model,
-                                    plait_tensor *const *inputs, size_t input_count,
-                                    plait_tensor *const *outputs, size_t output_count,
+                                    plait_tensor *const *inputs, size_t inputCount,
+                                    plait_tensor *const *outputs, size_t outputCount,
                                     const plait_task_options *options) {
   return guard([&] {
     auto run = std::make_unique<ModelRun>(require(model, "model"));
-    viewAll(inputs, input_count, "inputs", run->inputs);
-    viewAll(outputs, output_count, "outputs", run->outputs);
+    viewAll(inputs, inputCount, "inputs", run->inputs);
+    viewAll(outputs, outputCount, "outputs", run->outputs);
     BorrowedContext(*model)->check(run->inputs, run->outputs);
-    std::vector<Access> accesses = listAccesses({inputs, input_count}, {outputs, output_count});
+    std::vector<Access> accesses = listAccesses({inputs, inputCount}, {outputs, outputCount});
     for (Access &access : accesses)
       if (access.writes() && access.tensor->shared.view().isDense())
         access.use = Use::Overwrite;

@@ -8,11 +8,11 @@
 
 #include <list>
 
-struct plait_tensor : plait::c::Counted {
+struct plait_tensor : plait::c::Counted { // NOLINT(readability-identifier-naming)
   explicit plait_tensor(plait::SharedTensor tensor)
       : shared(std::move(tensor)), footprint(shared.view()) {}
 
-  const plait::SharedTensor shared;
+  plait::SharedTensor shared;
   const plait::engine::Footprint footprint;
 };
 
@@ -46,7 +46,7 @@ int threadsOr(int64_t threads, int (*byDefault)());
 
 } // namespace plait::c
 
-struct plait_model : plait::c::Counted {
+struct plait_model : plait::c::Counted { // NOLINT(readability-identifier-naming)
   explicit plait_model(plait::Executable executable)
       : model(std::make_shared<const plait::Model>(std::move(executable))),
         signature(model->executable()) {}

@@ -7,7 +7,7 @@
 
 #include <span>
 
-struct plait_status : plait::c::Counted {
+struct plait_status : plait::c::Counted { // NOLINT(readability-identifier-naming)
   plait_status(plait_code code, std::string message) : code(code), message(std::move(message)) {}
 
   const plait_code code;

@@ -25,8 +25,11 @@ plait_status *plait_tensor_wrap(const DLTensor *view, uint64_t flags, plait_tens
 plait_status *plait_tensor_from_dlpack(DLManagedTensorVersioned *managed, plait_tensor **tensor) {
   return guard([&] {
     require(tensor, "tensor");
-    // `new` allocates first, so nothing can fail once `managed` is owned.
-    *tensor = new plait_tensor(fromDLPack(&require(managed, "managed")));
+    // It owns `managed` only when nothing else can fail.
+    auto handle =
+        Ref<plait_tensor>::adopt(new plait_tensor({viewOf(require(managed, "managed")), nullptr}));
+    handle->shared = fromDLPack(managed);
+    *tensor = handle.leak();
   });
 }
 

@@ -41,6 +41,29 @@ void recount(Processors &processors) {
   processors.count = std::clamp(allowed, 1, processors.quota);
 }
 
+Processors readMask(int quota) {
+  Processors own{.quota = quota};
+  sched_getaffinity(0, sizeof(own.mask), own.mask.data());
+  recount(own);
+  return own;
+}
+
+bool areEqual(const Processors &a, const Processors &b) {
+  return a.quota == b.quota && CPU_EQUAL_S(sizeof(a.mask), a.mask.data(), b.mask.data());
+}
+
+/// The one lasting copy.
+const Processors &keep(const Processors &processors) {
+  static constinit std::forward_list<Processors> *known = nullptr;
+  auto lock = lockProcess();
+  if (!known)
+    known = new std::forward_list<Processors>;
+  for (const Processors &other : *known)
+    if (areEqual(other, processors))
+      return other;
+  return known->emplace_front(processors);
+}
+
 } // namespace
 
 std::optional<int> cpuQuota(const fs::path &root, fs::path group) {
@@ -53,20 +76,11 @@ std::optional<int> cpuQuota(const fs::path &root, fs::path group) {
   }
 }
 
-const Processors &Processors::current() {
-  Processors own{.quota = processQuota()};
-  sched_getaffinity(0, sizeof(own.mask), own.mask.data());
-  recount(own);
+const Processors &Processors::current() { return keep(readMask(processQuota())); }
 
-  static constinit std::forward_list<Processors> *known = nullptr;
-  auto lock = lockProcess();
-  if (!known)
-    known = new std::forward_list<Processors>;
-  for (const Processors &other : *known)
-    if (other.quota == own.quota &&
-        CPU_EQUAL_S(sizeof(own.mask), own.mask.data(), other.mask.data()))
-      return other;
-  return known->emplace_front(own);
+const Processors &Processors::withCurrentMask() const {
+  Processors own = readMask(quota);
+  return areEqual(own, *this) ? *this : keep(own);
 }
 
 void Processors::merge(const Processors &other) {

@@ -11,6 +11,8 @@ namespace plait {
 struct Processors {
   /// This thread's. Threads with equal masks get the same object, which is never freed.
   static const Processors &current();
+  /// The same, but with this one's quota, which takes far longer to read than the mask.
+  const Processors &withCurrentMask() const;
 
   /// Adds the processors of `other`.
   void merge(const Processors &other);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <utility>
 
 namespace plait {
 namespace {
@@ -14,6 +15,13 @@ constexpr int kMostThreads = 1024;
 /// How long a run that has ended keeps its share from others. A caller in a loop is back by then,
 /// and would otherwise find a spinning worker on its processor.
 constexpr std::chrono::microseconds kGrace{300};
+
+/// Changes every few milliseconds, and costs next to nothing.
+int64_t currentTick() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return now.tv_sec * 1'000'000'000 + now.tv_nsec;
+}
 
 } // namespace
 
@@ -61,14 +69,14 @@ public:
 
 private:
   int countProcessors() const {
-    const Processors &first = teams[0]->processors;
-    if (teams.size() == 1)
-      return std::max(first.count, teams[0]->mostThreads);
-    if (std::ranges::all_of(teams, [&](Team *team) { return &team->processors == &first; }))
+    const Processors &first = *teams[0]->processors;
+    if (teams.size() == 1 && teams[0]->oversubscribes)
+      return teams[0]->mostThreads;
+    if (std::ranges::all_of(teams, [&](Team *team) { return team->processors == &first; }))
       return first.count;
     Processors all = first;
     for (Team *team : teams)
-      all.merge(team->processors);
+      all.merge(*team->processors);
     return all.count;
   }
 
@@ -110,7 +118,7 @@ private:
     team.workers.push_back(idle.back());
     idle.pop_back();
     ++hired;
-    team.workers.back()->hire(team.processors);
+    team.workers.back()->hire(*team.processors);
   }
 
   void shrink(Team &team, size_t workers) {
@@ -130,8 +138,19 @@ private:
 };
 
 Team::Team(int limit, const Processors &processors)
-    : mostThreads(std::min(limit, kMostThreads)), processors(processors) {
+    : mostThreads(std::min(limit, kMostThreads)), oversubscribes(limit > processors.count),
+      processors(&processors) {
   workers.reserve(mostThreads - 1);
+}
+
+void Team::adjust() noexcept try {
+  // The affinity may change at any time, as in a forked child, but each read is a system call.
+  if (int64_t tick = currentTick(); !hasJoined && std::exchange(checkedTick, tick) != tick)
+    processors = &processors->withCurrentMask();
+  auto lock = lockProcess();
+  hasJoined ? ThreadPool::get().rebalance(*this) : ThreadPool::get().join(*this);
+} catch (const std::exception &) {
+  share = static_cast<int>(workers.size()) + 1; // It goes on with the threads that it has.
 }
 
 void Team::parallel(abi::CpuKernel kernel, const void *arguments, int64_t units,
@@ -139,14 +158,8 @@ void Team::parallel(abi::CpuKernel kernel, const void *arguments, int64_t units,
   if (units <= 0)
     return;
   threads = std::min(threads, units);
-  if (hasJoined ? share.load(std::memory_order_relaxed) != std::ssize(workers) + 1 : threads > 1) {
-    auto lock = lockProcess();
-    try {
-      hasJoined ? ThreadPool::get().rebalance(*this) : ThreadPool::get().join(*this);
-    } catch (const std::exception &) {
-      share = static_cast<int>(workers.size()) + 1; // It goes on with the threads that it has.
-    }
-  }
+  if (hasJoined ? share.load(std::memory_order_relaxed) != std::ssize(workers) + 1 : threads > 1)
+    adjust();
   threads = std::min(threads, std::ssize(workers) + 1);
   if (threads <= 1)
     return kernel(arguments, 0, units, scratch);

@@ -13,7 +13,7 @@ namespace plait {
 /// units, and so finds in its cache what it wrote in the kernel before.
 class Team {
 public:
-  /// Alone, it gets `limit` threads, even if that is more than `processors`.
+  /// If `limit` is more than `processors`, it gets that many threads whenever it runs alone.
   explicit Team(int limit, const Processors &processors = Processors::current());
   ~Team() { disband(); }
 
@@ -34,8 +34,12 @@ public:
 private:
   friend class ThreadPool;
 
+  void adjust() noexcept;
+
   const int mostThreads;
-  const Processors &processors;
+  const bool oversubscribes;
+  const Processors *processors;
+  int64_t checkedTick = -1; ///< When the caller's affinity was last read.
   std::byte *scratch = nullptr;
   int64_t scratchStride = 0;
   std::vector<Worker *> workers;

@@ -96,9 +96,11 @@ void Engine::checkMayWait() const {
 std::unique_ptr<Task> Engine::describe(std::vector<Access> accesses) {
   auto task = std::make_unique<Task>();
   task->engine = this;
-  for (const Access &access : accesses)
+  for (const Access &access : accesses) {
     task->ranges.push_back(access.tensor->footprint.range);
-  task->spareMarks.resize(std::ranges::count_if(accesses, &Access::writes));
+    if (access.writes())
+      task->spareMarks.emplace(task->ranges.back(), c::Failure());
+  }
   task->accesses = std::move(accesses);
   return task;
 }

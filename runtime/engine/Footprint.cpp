@@ -5,15 +5,45 @@
 namespace plait::engine {
 namespace {
 
-// Both are used under `lockProcess`. Handles may be released after static destructors have run.
-constinit const Footprint *first = nullptr;
-std::list<Mark> &marks() {
-  static union Lasting {
-    Lasting() : list() {}
-    ~Lasting() {}
-    std::list<Mark> list;
-  } lasting;
-  return lasting.list;
+struct Registry {
+  RangeMap<std::monostate> footprints;
+  Marks marks;
+};
+
+/// It is used under `lockProcess`. Handles may be released after static destructors have run.
+Registry &registry() {
+  static constinit Registry *instance = nullptr;
+  return *(instance = instance ? instance : new Registry);
+}
+
+/// `action` may remove the entry that it is given. It returns whether to go on.
+template <typename T> void forEachOverlap(RangeMap<T> &map, AddressRange range, auto action) {
+  for (auto at = map.begin(); (at = findOverlap(map, at, range)) != map.end();)
+    if (!action(at++))
+      return;
+}
+
+bool isEmpty(AddressRange range) { return range.begin >= range.end; }
+
+bool contains(AddressRange outer, AddressRange inner) {
+  return outer.begin <= inner.begin && inner.end <= outer.end;
+}
+
+void place(Marks::node_type mark, AddressRange range, c::Failure failure) {
+  mark.key() = range;
+  mark.mapped() = std::move(failure);
+  if (!isEmpty(range))
+    registry().marks.insert(std::move(mark));
+}
+
+/// The smallest part of `range` that holds all that footprints cover of it.
+AddressRange coveredPart(AddressRange range) {
+  AddressRange hull{range.end, range.begin};
+  forEachOverlap(registry().footprints, range, [&](auto other) {
+    hull = {std::min(hull.begin, other->first.begin), std::max(hull.end, other->first.end)};
+    return !contains(hull, range);
+  });
+  return {std::max(hull.begin, range.begin), std::min(hull.end, range.end)};
 }
 
 AddressRange rangeOf(const TensorView &tensor, const void *self) {
@@ -25,65 +55,50 @@ AddressRange rangeOf(const TensorView &tensor, const void *self) {
 
 Footprint::Footprint(const TensorView &tensor) : range(rangeOf(tensor, this)) {
   auto lock = lockProcess();
-  next = std::exchange(first, this);
-  if (next)
-    next->previous = this;
+  entry = registry().footprints.emplace(range, std::monostate());
 }
 
 Footprint::~Footprint() {
   auto lock = lockProcess();
-  (previous ? previous->next : first) = next;
-  if (next)
-    next->previous = previous;
-  for (auto mark = marks().begin(); mark != marks().end();) {
-    if (!mark->range.overlaps(range)) {
-      ++mark;
-      continue;
+  registry().footprints.erase(entry);
+  forEachOverlap(registry().marks, range, [](Marks::iterator mark) {
+    if (AddressRange kept = coveredPart(mark->first); !contains(kept, mark->first)) {
+      c::Failure failure = mark->second;
+      place(registry().marks.extract(mark), kept, failure);
     }
-    AddressRange held{mark->range.end, mark->range.begin}; // The hull of what others still cover.
-    for (const Footprint *other = first; other; other = other->next)
-      if (other->range.overlaps(mark->range))
-        held = {std::min(held.begin, other->range.begin), std::max(held.end, other->range.end)};
-    mark->range = {std::max(held.begin, mark->range.begin), std::min(held.end, mark->range.end)};
-    mark = mark->range.begin < mark->range.end ? std::next(mark) : marks().erase(mark);
-  }
+    return true;
+  });
 }
 
 c::Failure Footprint::failure() const {
   auto lock = lockProcess();
-  for (const Mark &mark : marks())
-    if (mark.range.overlaps(range))
-      return mark.failure;
-  return {};
+  Marks &marks = registry().marks;
+  auto found = findOverlap(marks, marks.begin(), range);
+  return found == marks.end() ? c::Failure() : found->second;
 }
 
-void Footprint::mark(const c::Failure &failure, std::list<Mark> &spare) const {
+void Footprint::mark(const c::Failure &failure, Marks &spare) const {
   auto lock = lockProcess();
-  for (const Mark &mark : marks())
-    if (mark.range.begin <= range.begin && range.end <= mark.range.end)
-      return;
-  spare.front() = {range, failure};
-  marks().splice(marks().end(), spare, spare.begin());
+  bool isNew = true;
+  forEachOverlap(registry().marks, range,
+                 [&](Marks::iterator mark) { return isNew = !contains(mark->first, range); });
+  if (isNew)
+    place(spare.extract(spare.begin()), range, failure);
 }
 
-void Footprint::unmark(std::list<Mark> &spare) const {
+void Footprint::unmark(Marks &spare) const {
   auto lock = lockProcess();
-  for (auto mark = marks().begin(); mark != marks().end();) {
-    AddressRange before{mark->range.begin, range.begin}, after{range.end, mark->range.end};
-    bool keepsBefore = before.begin < before.end, keepsAfter = after.begin < after.end;
-    // Without room to split it, a mark stays whole, which is safe.
-    if (!mark->range.overlaps(range) || (keepsBefore && keepsAfter && spare.empty())) {
-      ++mark;
-    } else if (keepsBefore || keepsAfter) {
-      if (keepsBefore && keepsAfter) {
-        spare.front() = {before, mark->failure};
-        marks().splice(mark, spare, spare.begin());
-      }
-      mark++->range = keepsAfter ? after : before;
-    } else {
-      mark = marks().erase(mark);
+  forEachOverlap(registry().marks, range, [&](Marks::iterator mark) {
+    AddressRange before{mark->first.begin, range.begin}, after{range.end, mark->first.end};
+    c::Failure failure = mark->second;
+    if (!isEmpty(before) && !isEmpty(after)) {
+      if (spare.empty())
+        return true; // Without room to split it, it stays whole, which is safe.
+      place(spare.extract(spare.begin()), before, failure);
     }
-  }
+    place(registry().marks.extract(mark), isEmpty(after) ? before : after, failure);
+    return true;
+  });
 }
 
 } // namespace plait::engine

@@ -3,17 +3,14 @@
 // cannot fall on another tensor that is later given the same address.
 #pragma once
 
-#include "runtime/TensorView.h"
 #include "runtime/c/Status.h"
+#include "runtime/engine/RangeMap.h"
 
-#include <list>
+#include <variant>
 
 namespace plait::engine {
 
-struct Mark {
-  AddressRange range;
-  c::Failure failure;
-};
+using Marks = RangeMap<c::Failure>;
 
 /// Any thread may call its methods.
 class Footprint {
@@ -23,17 +20,17 @@ public:
   Footprint &operator=(const Footprint &) = delete;
   ~Footprint();
 
-  /// The earliest mark on any part of it.
+  /// That of a mark on any part of it.
   c::Failure failure() const;
-  /// These take the room that they need from `spare`, which has a mark, and so cannot fail.
-  void mark(const c::Failure &failure, std::list<Mark> &spare) const;
-  void unmark(std::list<Mark> &spare) const;
+  /// These cannot fail: a mark that they add is an entry of `spare`, which has at least one.
+  void mark(const c::Failure &failure, Marks &spare) const;
+  void unmark(Marks &spare) const;
 
   /// For a tensor with no elements, a byte of this object.
   const AddressRange range;
 
 private:
-  mutable const Footprint *previous = nullptr, *next = nullptr;
+  RangeMap<std::monostate>::iterator entry;
 };
 
 } // namespace plait::engine

@@ -36,14 +36,14 @@ public:
 } // namespace plait::engine
 
 /// A task, which is its own completion handle. The engine's mutex guards what others may change.
-struct plait_completion {
+struct plait_completion { // NOLINT(readability-identifier-naming)
   plait::engine::Engine *engine = nullptr;
   /// Null for a wait, which the waiting thread ends.
   std::unique_ptr<plait::engine::Work> work;
   std::vector<plait::engine::Access> accesses;
   /// Those of `accesses`, which outlast the tensors.
   std::vector<plait::AddressRange> ranges;
-  std::list<plait::engine::Mark> spareMarks;
+  plait::engine::Marks spareMarks;
 
   int64_t priority = 0;
   uint64_t serial = 0, batch = 0;

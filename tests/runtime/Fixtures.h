@@ -1,7 +1,6 @@
 #pragma once
 
-#include "runtime/Executable.h"
-#include "runtime/Files.h"
+#include "runtime/ExecutableFile.h"
 #include "support/Error.h"
 
 #include <algorithm>

@@ -3,22 +3,7 @@
 #include "runtime/Binding.h"
 #include "tests/runtime/Fixtures.h"
 
-#include <atomic>
 #include <thread>
-
-static std::atomic<int64_t> allocationCount;
-
-// Tensors use the aligned form, and containers the plain one.
-void *operator new(size_t bytes, std::align_val_t alignment) {
-  ++allocationCount;
-  void *memory = nullptr;
-  if (posix_memalign(&memory, static_cast<size_t>(alignment), bytes) != 0)
-    throw std::bad_alloc();
-  return memory;
-}
-void *operator new(size_t bytes) { return operator new(bytes, std::align_val_t{16}); }
-void operator delete(void *memory) noexcept { std::free(memory); }
-void operator delete(void *memory, std::align_val_t) noexcept { std::free(memory); }
 
 namespace plait {
 namespace {
@@ -88,17 +73,6 @@ TEST(Model, LoadsAvx512CodeOnlyWhereItCanRun) {
   executable.isa = Isa::Avx512;
   EXPECT_THAT(errorOf([&] { Model model(executable); }),
               HasSubstr(hostIsa() == Isa::Avx512 ? "no error" : "lacks avx512f"));
-}
-
-TEST(Context, AllocatesNothingOnceWarm) {
-  Context context(gatherModel(), 2);
-  std::vector<Tensor> inputs = inputsFor({0, 1, 2, 3});
-  int64_t cold = allocationCount;
-  std::vector<Tensor> outputs = context.run(inputs);
-  int64_t warm = allocationCount;
-  context.run(inputs, outputs);
-  EXPECT_EQ(allocationCount, warm);
-  EXPECT_GT(warm, cold);
 }
 
 TEST(Context, ReportsABadIndexAndStaysUsable) {

@@ -3,6 +3,7 @@
 #include "tests/runtime/Fixtures.h"
 
 #include <fstream>
+#include <list>
 #include <random>
 #include <sched.h>
 
@@ -44,6 +45,49 @@ TEST(ThreadPool, RunsEachUnitOnceThroughRestsAndChangingTeams) {
     if (random() % 10 == 0) // Around the time when resting workers fall asleep.
       std::this_thread::sleep_for(std::chrono::microseconds(random() % 2000));
   }
+}
+
+/// A machine that claims to have `count` processors.
+const Processors &machineOf(int count) {
+  static std::list<Processors> machines;
+  return machines.emplace_back(Processors{Processors::current().mask, count, count});
+}
+
+int threadsOf(Team &team) { return ownersOf(team, 100, 100).back() + 1; }
+
+TEST(ThreadPool, NeverLendsWorkersBeyondTheProcessors) {
+  const Processors &machine = machineOf(6);
+  Team first(6, machine), second(6, machine);
+  EXPECT_EQ(threadsOf(first), 6);
+  EXPECT_EQ(threadsOf(second), 1); // The first has yet to give workers back.
+  EXPECT_EQ(threadsOf(first), 3);
+  EXPECT_EQ(threadsOf(second), 3);
+}
+
+TEST(ThreadPool, GivesOthersWhatATeamsLimitLeaves) {
+  const Processors &machine = machineOf(6);
+  Team narrow(1, machine), wide(6, machine);
+  EXPECT_EQ(threadsOf(narrow), 1);
+  EXPECT_EQ(threadsOf(wide), 5);
+}
+
+TEST(ThreadPool, HasAsManyCallersAsProcessorsWorkAlone) {
+  const Processors &machine = machineOf(2);
+  std::list<Team> teams;
+  for (int i = 0; i < 4; ++i)
+    threadsOf(teams.emplace_back(2, machine));
+  for (Team &team : teams)
+    EXPECT_EQ(threadsOf(team), 1);
+}
+
+TEST(ThreadPool, GivesTheLastRunningTeamAllProcessorsAgain) {
+  const Processors &machine = machineOf(4);
+  Team staying(4, machine), leaving(4, machine);
+  threadsOf(leaving);
+  threadsOf(staying);
+  leaving.disband();
+  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  EXPECT_EQ(threadsOf(staying), 4);
 }
 
 void writeFile(const fs::path &path, const char *text) {

@@ -1,7 +1,8 @@
 """Checks Plait's results and times it: the zoo beside ONNX Runtime and OpenVINO, and NumPy-style
 programs beside jax.jit and torch.compile.
 
-The engines take turns, in rounds. A ratio above 1 means that Plait is faster.
+The engines take turns, in rounds. A ratio above 1 means that Plait is faster. `serving` measures
+memory, first results and concurrent callers instead.
 """
 
 import argparse
@@ -11,7 +12,7 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from tools.bench import engines, peer, tracers, zoo
+from tools.bench import engines, peer, serving, tracers, zoo
 from tools.bench.engines import Engine, EngineError
 from tools.bench.programs import PROGRAMS
 
@@ -78,7 +79,7 @@ def positive(text: str) -> int:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    known = [*TABLES, *zoo.ZOO, *PROGRAMS]
+    known = [*TABLES, "serving", *zoo.ZOO, *PROGRAMS]
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
     parser.add_argument("--rounds", type=positive, default=5, help="default: 5")
     parser.add_argument("--seconds", type=float, default=1.0, help="for each turn; default: 1")
@@ -95,6 +96,8 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
+    if "serving" in options.names:
+        return 0 if serving.print_suite([n for n in options.names if n in zoo.ZOO], options) else 1
     wanted = options.names or DEFAULT_TABLES
     succeeded = True
     for title, table in TABLES.items():
