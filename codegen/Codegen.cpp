@@ -13,6 +13,8 @@
 #include "ir/Ties.h"
 #include "support/Error.h"
 
+#include "mlir/Bytecode/BytecodeWriter.h"
+
 #include <unordered_map>
 
 namespace plait {
@@ -63,6 +65,13 @@ void noteSchedules(const KernelTable &table) {
     op->setAttr(kScheduleAttr, builder.getStringAttr(schedule));
     op->setAttr(kLaunchAttr, builder.getAttr<ShapeAttr>(Shape{units, threads, scratchBytes}));
   }
+}
+
+std::string bytecodeOf(Operation *module) {
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  std::ignore = mlir::writeBytecodeToFile(module, stream); // Only a choice of version can fail.
+  return bytes;
 }
 
 KernelBackend backendOf(const Target &target) {
@@ -124,6 +133,8 @@ Executable emitExecutable(mlir::func::FuncOp function, const Parameters &paramet
   KernelCode code = (backend ? backend : backendOf(target))(table.kernels, target, observer);
   table.launches = std::move(code.launches);
   noteSchedules(table);
+  if (function.getName() == "main")
+    executable.debugInfo = bytecodeOf(function->getParentOp());
   executable.deviceCode = std::move(code.deviceCode);
 
   code.objects.push_back(emitHostCode(function, table, weights, target, executable, observer));

@@ -42,5 +42,6 @@ NB_MODULE(_core, module) {
   bindOps(module);
   bindControl(module);
   bindCompiler(module);
+  bindExplain(module);
   bindDispatcher(module);
 }

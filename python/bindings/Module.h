@@ -23,6 +23,7 @@ void bindGraph(nb::module_ &module);
 void bindOps(nb::module_ &module);
 void bindControl(nb::module_ &module);
 void bindCompiler(nb::module_ &module);
+void bindExplain(nb::module_ &module);
 void bindDispatcher(nb::module_ &module);
 
 } // namespace plait::python

@@ -26,6 +26,7 @@ public:
   Runner &operator=(const Runner &) = delete;
 
   const Executable &executable() const { return compiled; }
+  int threadCount() const { return threads; }
 
   /// Fills in and returns `request.outputs`.
   std::vector<nb::object> run(Request request);

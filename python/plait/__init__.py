@@ -4,6 +4,7 @@ from plait import nn, numpy
 from plait._array import Array
 from plait._control import cond, scan, while_loop
 from plait._core import Error, Port, Program, Size, release_memory
+from plait._explain import Profile, Report, explain, profile
 from plait._function import Function, jit, trace
 from plait._gradient import grad, stop_gradient, value_and_grad, vjp
 from plait._model import Model, Outputs, compile, load
@@ -18,15 +19,19 @@ __all__ = [
     "Model",
     "Outputs",
     "Port",
+    "Profile",
     "Program",
+    "Report",
     "Size",
     "compile",
     "cond",
+    "explain",
     "grad",
     "jit",
     "load",
     "nn",
     "numpy",
+    "profile",
     "release_memory",
     "scan",
     "stop_gradient",

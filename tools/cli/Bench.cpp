@@ -4,19 +4,21 @@
 #include "support/Error.h"
 
 #include <algorithm>
-#include <chrono>
 #include <random>
 
 namespace plait {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr size_t kFewestRuns = 3;
-constexpr double kWarmUpSeconds = 0.1;
-
-double secondsSince(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
+std::optional<double> timeOnDevice(Context &context) {
+  constexpr int kBatches = 7, kRunsInBatch = 20; // A batch spreads the cost of waiting for it.
+  std::vector<double> milliseconds;
+  for (int batch = 0; batch < kBatches; ++batch) {
+    Timer timer;
+    if (!context.replay(kRunsInBatch))
+      return std::nullopt;
+    milliseconds.push_back(1e3 * timer.seconds() / kRunsInBatch);
+  }
+  return medianOf(milliseconds);
 }
 
 } // namespace
@@ -39,50 +41,30 @@ std::vector<Tensor> seededInputs(const Executable &executable) {
   return inputs;
 }
 
-std::vector<double> timeRuns(Context &context, std::span<const Tensor> inputs, double seconds,
-                             std::optional<int> runs) {
-  std::vector<Tensor> outputs = context.run(inputs);
-  for (Clock::time_point start = Clock::now(); secondsSince(start) < kWarmUpSeconds;)
-    context.run(inputs, outputs);
-
+Times timeModel(std::shared_ptr<const Model> model, std::span<const Tensor> inputs, int threads,
+                const Duration &duration) {
+  Context context(std::move(model), threads);
   std::vector<double> milliseconds;
-  size_t fewest = runs.value_or(kFewestRuns);
-  Clock::time_point start = Clock::now();
-  while (milliseconds.size() < fewest || (!runs && secondsSince(start) < seconds)) {
-    Clock::time_point before = Clock::now();
-    context.run(inputs, outputs);
-    milliseconds.push_back(1e3 * secondsSince(before));
-  }
-  return milliseconds;
+  timeRuns(context, inputs, duration,
+           [&](double seconds) { milliseconds.push_back(1e3 * seconds); });
+  return {threads, std::move(milliseconds), timeOnDevice(context)};
 }
 
-std::optional<double> timeOnDevice(Context &context) {
-  constexpr int kBatches = 7, kRunsInBatch = 20; // A batch spreads the cost of waiting for it.
-  std::vector<double> milliseconds;
-  for (int batch = 0; batch < kBatches; ++batch) {
-    Clock::time_point start = Clock::now();
-    if (!context.replay(kRunsInBatch))
-      return std::nullopt;
-    milliseconds.push_back(1e3 * secondsSince(start) / kRunsInBatch);
-  }
-  std::ranges::sort(milliseconds);
-  return milliseconds[kBatches / 2];
-}
-
-void printTimes(std::vector<double> milliseconds, std::optional<double> onDevice, int threads,
-                bool json) {
+void printTimes(Times times, const std::string &profile, bool json) {
+  auto &[threads, milliseconds, onDevice] = times;
   std::ranges::sort(milliseconds);
   size_t runs = milliseconds.size();
-  double median = (milliseconds[(runs - 1) / 2] + milliseconds[runs / 2]) / 2;
+  double median = medianOf(milliseconds);
   double fastest = milliseconds.front(), slow = milliseconds[runs * 9 / 10];
   if (json)
     fmt::println(
-        R"({{"median_ms": {:.6g}, "min_ms": {:.6g}, "p90_ms": {:.6g}, "runs": {}, "threads": {}{}}})",
+        R"({{"median_ms": {:.6g}, "min_ms": {:.6g}, "p90_ms": {:.6g}, "runs": {}, "threads": {}{}{}}})",
         median, fastest, slow, runs, threads,
-        onDevice ? fmt::format(R"(, "device_ms": {:.6g})", *onDevice) : "");
+        onDevice ? fmt::format(R"(, "device_ms": {:.6g})", *onDevice) : "",
+        profile.empty() ? "" : R"(, "profile": )" + profile);
   else
-    fmt::println("median {:.4g} ms, min {:.4g} ms, p90 {:.4g} ms ({} runs, {} threads){}", median,
-                 fastest, slow, runs, threads,
+    fmt::println("{}median {:.4g} ms, min {:.4g} ms, p90 {:.4g} ms ({} runs, {} threads){}",
+                 profile, median, fastest, slow, runs, threads,
                  onDevice ? fmt::format("; {:.4g} ms without copies", *onDevice) : "");
 }
 

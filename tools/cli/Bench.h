@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/Model.h"
+#include "debug/explain/Timing.h"
 
 namespace plait {
 
@@ -8,16 +8,17 @@ namespace plait {
 /// model takes as indices or masks. Throws Error if a size is not fixed.
 std::vector<Tensor> seededInputs(const Executable &executable);
 
-/// After warming up, the milliseconds that each of `runs` runs takes, or of as many as fill
-/// `seconds`.
-std::vector<double> timeRuns(Context &context, std::span<const Tensor> inputs, double seconds,
-                             std::optional<int> runs);
+struct Times {
+  int threads;
+  std::vector<double> milliseconds; ///< Of each run.
+  /// The median of runs whose inputs and outputs stay on the device. Nothing for a CPU.
+  std::optional<double> onDevice;
+};
 
-/// After `timeRuns`: the median milliseconds of a run whose inputs and outputs stay on the device.
-/// Nothing for a CPU.
-std::optional<double> timeOnDevice(Context &context);
+Times timeModel(std::shared_ptr<const Model> model, std::span<const Tensor> inputs, int threads,
+                const Duration &duration);
 
-void printTimes(std::vector<double> milliseconds, std::optional<double> onDevice, int threads,
-                bool json);
+/// `profile` is empty, or else in the same format.
+void printTimes(Times times, const std::string &profile, bool json);
 
 } // namespace plait

@@ -1,3 +1,5 @@
+#include "debug/explain/Profile.h"
+#include "runtime/Files.h"
 #include "tools/cli/Bench.h"
 #include "tools/cli/Command.h"
 #include "tools/cli/Loading.h"
@@ -8,38 +10,58 @@ namespace {
 class BenchCommand : public Command {
 public:
   BenchCommand(const Options &options, const CliHooks &hooks)
-      : model(options, hooks, ModelArguments::Takes::SourceOrCompiled), input(options) {
+      : hooks(hooks), model(options, hooks, ModelArguments::Takes::SourceOrCompiled),
+        input(options) {
     model.declareWeights(options);
     options.flag("--json", "Print JSON, with \"median_ms\"", json);
-    options.number("--seconds", "X", "How long to measure (default: 2)", seconds, 0.0, 86400.0);
-    options.number("--runs", "N", "Measure this many runs instead", runs, 1, 100'000'000);
+    options.number("--seconds", "X", "How long to measure (default: 2)", duration.seconds, 0.0,
+                   86400.0);
+    options.number("--runs", "N", "Measure this many runs instead", duration.runs, 1, 100'000'000);
     options.excludes("--runs", "--seconds");
+    options.flag("--profile", "Also time each kernel, against the roofline", isProfiled);
+    options.path("--trace", "FILE", "Also write a Chrome trace of the kernels", trace);
   }
 
   void run() override {
-    model.check();
+    model.check(trace);
     NamedTensors given = input.arrays.read();
-    std::shared_ptr<const Model> opened = model.open(given);
-    const Executable &executable = opened->executable();
+    Executable executable = model.obtain(given);
     std::vector<Tensor> inputs =
         input.arrays.empty() ? seededInputs(executable) : orderInputs(executable, given);
-    Context context(opened, input.threads);
-    std::vector<double> milliseconds = timeRuns(context, inputs, seconds, runs);
-    printTimes(std::move(milliseconds), timeOnDevice(context), input.threads, json);
+    Times times = timeModel(std::make_shared<const Model>(executable, hooks.makeBackend), inputs,
+                            input.threads, duration);
+    std::string kernels;
+    if (isProfiled || !trace.empty()) {
+      Profile result = profile(std::move(executable), inputs, profileOptions());
+      if (!trace.empty())
+        writeAtomically(trace, [&](std::ostream &out) { out << toChromeTrace(result); });
+      if (isProfiled)
+        kernels = json ? toJson(result) : toText(result);
+    }
+    printTimes(times, kernels, json);
   }
 
 private:
+  ProfileOptions profileOptions() const {
+    return {input.threads, duration, hooks.makeBackend,
+            [this](Program probe, const Target &target) {
+              return compile(std::move(probe), target, {.backend = hooks.kernelBackend});
+            }};
+  }
+
+  const CliHooks &hooks;
   ModelArguments model;
   InputArguments input;
-  bool json = false;
-  double seconds = 2;
-  std::optional<int> runs;
+  bool json = false, isProfiled = false;
+  Duration duration{.seconds = 2};
+  std::filesystem::path trace;
 };
 
 } // namespace
 
 const CommandInfo kBenchCommand{"bench", "Time a model", R"(
-  plait bench model.plait --input in.npz --threads 4 --json)",
+  plait bench model.plait --input in.npz --threads 4 --json
+  plait bench model.plait --input in.npz --profile --trace trace.json)",
                                 createCommand<BenchCommand>};
 
 } // namespace plait

@@ -10,7 +10,8 @@ namespace plait {
 namespace {
 
 constexpr const CommandInfo *kCommands[] = {
-    &kCompileCommand, &kRunCommand, &kBenchCommand, &kInspectCommand, &kExportWeightsCommand,
+    &kCompileCommand, &kRunCommand,           &kBenchCommand,
+    &kInspectCommand, &kExportWeightsCommand, &kExplainCommand,
 };
 
 void cleanUpOnSignals() {

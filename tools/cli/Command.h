@@ -27,6 +27,7 @@ std::unique_ptr<Command> createCommand(const Options &options, const CliHooks &h
 
 extern const CommandInfo kBenchCommand;
 extern const CommandInfo kCompileCommand;
+extern const CommandInfo kExplainCommand;
 extern const CommandInfo kExportWeightsCommand;
 extern const CommandInfo kInspectCommand;
 extern const CommandInfo kRunCommand;

@@ -271,6 +271,12 @@ class Program:
     def _compile(self, target: Target, dump_ir: str | os.PathLike | None, cache: bool, threads: int | None) -> Runner:
         """Uses the program up."""
 
+def explain(runner: Runner, inputs: list) -> tuple[str, str]:
+    """The text, and the JSON."""
+
+def profile(runner: Runner, inputs: list) -> tuple[str, str, str]:
+    """The same, and the Chrome trace."""
+
 class Traced(enum.Enum):
     """Which leaves are inputs. Each includes those before it."""
 
