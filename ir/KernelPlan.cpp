@@ -171,7 +171,7 @@ private:
     std::optional<Index> index = spreadOver(op, element.index, plan.inner);
     // Rows are reduced unconditionally, so the index must not be one that a condition guards.
     if (plan.hero || !index || dependsOnAny(element.index, plan.inner) || !isInBounds(element)) {
-      refusal = plan.hero ? "a reduction cannot share the loops of a hero"
+      refusal = plan.hero ? "a reduction cannot share the loops of a contraction, scan or sort"
                           : "a reduction does not run along the kernel's rows";
       return;
     }

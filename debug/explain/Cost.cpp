@@ -54,7 +54,7 @@ Expr flopsOf(Operation *op, const Demand &demand) {
     Expr depths = typeOf(attention.getQuery()).getSize(-1) + typeOf(attention).getSize(-1);
     return countOf(attention.getBias()) * (2 * depths + kSoftmax);
   }
-  if (op->getNumResults() == 0 || !isFloat(dtypeOf(op->getResult(0))) || isa<CastOp, SelectOp>(op))
+  if (op->getNumOperands() == 0 || !isFloat(dtypeOf(op->getOperand(0))) || isa<CastOp>(op))
     return 0;
   if (isa<ReduceOp, ScanOp>(op))
     return countOf(op->getOperand(0));
