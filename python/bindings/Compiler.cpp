@@ -208,6 +208,7 @@ void bindCompiler(nb::module_ &module) {
       .def("_specialize", specializeCopy, "options"_a, "A copy with another signature.")
       .def("_compile", compileProgram, "target"_a, "dump_ir"_a.none(), "cache"_a,
            "threads"_a.none(), "Uses the program up.");
+  bindWeightLists(module);
 }
 
 } // namespace plait::python

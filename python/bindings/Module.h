@@ -25,5 +25,6 @@ void bindControl(nb::module_ &module);
 void bindCompiler(nb::module_ &module);
 void bindExplain(nb::module_ &module);
 void bindDispatcher(nb::module_ &module);
+void bindWeightLists(nb::module_ &module);
 
 } // namespace plait::python

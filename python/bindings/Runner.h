@@ -31,6 +31,14 @@ public:
   /// Fills in and returns `request.outputs`.
   std::vector<nb::object> run(Request request);
 
+  /// Loads the code now. Throws Error if this machine cannot run it.
+  void open() { borrowContext(); }
+
+  /// A runner of `other` with the same settings.
+  std::shared_ptr<Runner> with(Executable other) const {
+    return std::make_shared<Runner>(std::move(other), threads);
+  }
+
 private:
   struct GiveBack {
     void operator()(Context *context) const { runner->idle.emplace_back(context); }

@@ -139,9 +139,27 @@ class Model:
         listed = out if isinstance(out, list | tuple) else [out]
         return _arrange("output", self._output_names, listed, {})
 
-    def save(self, path: FilePath) -> None:
-        """Writes a `.plait` file, for `load` and for the command-line tool."""
-        self._runner.save(path)
+    def save(self, path: FilePath, *, weights: bool = True) -> None:
+        """Writes a `.plait` file. With `weights=False` it is code alone, which `load` completes."""
+        (self._runner if weights else _core.without_weights(self._runner)).save(path)
+
+    @property
+    def listed_weights(self) -> list[_core.Weight]:
+        """The name, element type and shape of each weight that `with_weights` needs."""
+        return _core.listed_weights(self._runner)
+
+    def save_weights(self, path: FilePath) -> None:
+        """Writes the listed weights as safetensors."""
+        _core.save_weights(self._runner, self._program(), path)
+
+    def with_weights(self, weights: FilePath | Mapping[str, ArrayLike]) -> "Model":
+        """The same code with a copy of other weights, as `load` would give it.
+
+        They are arrays by name, a safetensors file, or another ONNX export of the same graph.
+        """
+        if isinstance(weights, Mapping):
+            return Model(_core.with_weights(self._runner, dict(weights)))
+        return Model(_core.with_weights_file(self._runner, weights))
 
     def __repr__(self) -> str:
         return f"Model(inputs={self.inputs}, outputs={self.outputs})"
@@ -197,6 +215,20 @@ def compile(
     return Model(compiler.compile(Program._load(source, changes, keep_weights=False)), reader)
 
 
-def load(path: FilePath, /, *, threads: int | None = None) -> Model:
-    """Reads a `.plait` file. It holds native code: trust it as you would a shared library."""
-    return Model(_core.Runner.load(path, threads))
+def load(
+    path: FilePath,
+    /,
+    *,
+    weights: FilePath | Mapping[str, ArrayLike] | None = None,
+    threads: int | None = None,
+) -> Model:
+    """Reads a `.plait` file. It holds native code: trust it as you would a shared library.
+
+    `weights` supply or replace its own; see `Model.with_weights`. A file that this machine cannot
+    run is refused.
+    """
+    model = Model(_core.Runner.load(path, threads))
+    if weights is not None:
+        model = model.with_weights(weights)
+    _core.open_runner(model._runner)
+    return model

@@ -271,6 +271,38 @@ class Program:
     def _compile(self, target: Target, dump_ir: str | os.PathLike | None, cache: bool, threads: int | None) -> Runner:
         """Uses the program up."""
 
+class Weight:
+    """An entry of a model's list of weights."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def dtype(self) -> numpy.dtype[Any]: ...
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def is_built_in(self) -> bool:
+        """
+        Whether the code is right only for the elements that it was compiled with.
+        """
+
+    def __repr__(self) -> str: ...
+
+def open_runner(runner: Runner) -> None: ...
+
+def listed_weights(runner: Runner) -> list[Weight]: ...
+
+def with_weights(runner: Runner, weights: dict) -> Runner: ...
+
+def with_weights_file(runner: Runner, file: str | os.PathLike) -> Runner: ...
+
+def without_weights(runner: Runner) -> Runner: ...
+
+def save_weights(runner: Runner, program: Program, file: str | os.PathLike) -> None: ...
+
 def explain(runner: Runner, inputs: list) -> tuple[str, str]:
     """The text, and the JSON."""
 
