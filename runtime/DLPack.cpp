@@ -37,7 +37,7 @@ template <typename Managed> SharedTensor adopt(Managed *managed, const TensorVie
 template <typename Managed> Managed *lend(const SharedTensor &tensor) {
   struct Loan {
     SharedTensor tensor;
-    Managed managed{};
+    Managed managed{}; // NOLINT(bugprone-invalid-enum-default-initialization)
   };
   auto *loan = new Loan{tensor};
   loan->managed.dl_tensor = asDLTensor(loan->tensor);
