@@ -26,12 +26,8 @@ Executable compile(Program program, const Target &target, const CompileOptions &
   if (!target.otherIsas.empty())
     return compileAlternatives(std::move(program), target, options);
   int64_t opCount = 0;
-  for (FuncOp function : functionsFrom(program.main())) {
-    if (!function.getOps<KernelOp>().empty())
-      throw Error(
-          "the program is already fused into kernels; compile the IR from before that pass");
+  for (FuncOp function : functionsFrom(program.main()))
     opCount += std::ssize(function.front().getOperations()) - 1;
-  }
   runPasses(program, target, options);
   Executable executable = emitProgram(std::move(program), target, options, observeCode(options, ""),
                                       observeCode(options, "prepare-"));
@@ -41,7 +37,7 @@ Executable compile(Program program, const Target &target, const CompileOptions &
 
 std::vector<Tensor> interpret(Program program, std::span<const Tensor> inputs) {
   differentiate(program.main(), {});
-  return interpret(program.main(), program.parameters, inputs);
+  return interpretModule(*program.module, program.parameters, inputs);
 }
 
 } // namespace plait

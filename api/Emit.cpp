@@ -81,17 +81,17 @@ private:
 
 Executable emitProgram(Program program, const Target &target, const CompileOptions &options,
                        const CodeObserver &mainObserver, const CodeObserver &prepareObserver) {
-  options.progress("generate code");
   auto prepare = program.module->lookupSymbol<FuncOp>("prepare");
   Parameters parameters = program.parameters;
   bool isReplaceable = withholdWeights(program.sources, parameters);
   std::vector<Executable> preparation;
   if (prepare) {
-    preparation = {emitExecutable(prepare, parameters, target.cpuAlone(), prepareObserver)};
+    preparation = {emitExecutable(prepare, parameters, target.cpuAlone(), prepareObserver, {},
+                                  options.progress)};
     declareResults(prepare, parameters);
   }
-  Executable executable =
-      emitExecutable(program.main(), parameters, target, mainObserver, options.backend);
+  Executable executable = emitExecutable(program.main(), parameters, target, mainObserver,
+                                         options.backend, options.progress);
   executable.sources = std::move(program.sources);
 
   // Where nothing can be replaced, what is prepared is as constant as the code.

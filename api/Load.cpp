@@ -1,20 +1,42 @@
 #include "api/Compile.h"
 
+#include "api/Resume.h"
 #include "api/Specialize.h"
 #include "frontend/onnx/Importer.h"
 #include "ir/Dialect.h"
+#include "runtime/Safetensors.h"
 
 namespace plait {
 namespace {
 
 namespace fs = std::filesystem;
 
+/// Compiled code trusts a parameter's type.
+void checkParameters(const Program &program, const fs::path &weights) {
+  std::map<std::string, mlir::Type> prepared;
+  if (auto prepare = program.module.get().lookupSymbol<mlir::func::FuncOp>("prepare"))
+    for (auto [key, type] : llvm::zip_equal(outputNames(prepare), prepare.getResultTypes()))
+      prepared[key] = type;
+  program.module.get().walk([&](ParameterOp op) {
+    std::string key = op.getKey().str();
+    auto given = program.parameters.find(key);
+    if (prepared.contains(key)
+            ? prepared[key] == op.getType()
+            : given != program.parameters.end() && given->second.dtype() == op.getDtype() &&
+                  given->second.sizes() == typeOf(op).getStaticShape())
+      return;
+    throw Error("{}: {} does not hold the elements of the parameter '{}', which is {}{}",
+                describe(op.getLoc()), weights.empty() ? "IR text" : weights.string(), key,
+                op.getDtype(), op.getShape());
+  });
+}
+
 Program loadText(const fs::path &file) {
   Program program = Program::parse(file);
-  program.module->walk([&](ParameterOp op) {
-    throw Error("{}: IR text does not hold the elements of the parameter '{}'",
-                describe(op.getLoc()), op.getKey().str());
-  });
+  fs::path weights = weightsFileOf(*program.module, file);
+  if (!weights.empty())
+    program.parameters = readSafetensors(weights);
+  checkParameters(program, weights);
   return program;
 }
 
@@ -31,6 +53,8 @@ void adjustPorts(Program &program, const LoadOptions &options) {
 void specialize(Program &program, const LoadOptions &options) {
   if (!options.constants.empty())
     throw Error("only the inputs of an ONNX model can be made constant");
+  if (isFused(*program.module) && (!options.outputs.empty() || options.ioPrecision))
+    throw Error("the inputs and outputs of IR that is already fused cannot be changed");
   fixSizes(program.main(), options.dims, options.shapes);
   if (!options.outputs.empty())
     selectOutputs(program.main(), options.outputs);

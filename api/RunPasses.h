@@ -13,6 +13,7 @@ struct Snapshot {
   const Target &target;
   /// The last pass that it has been through, if any.
   const Stage *after;
+  ArrayRef<Stage> left; ///< The passes to come.
 
   std::string_view label() const { return after ? after->label : kImportLabel; }
 };
@@ -27,6 +28,9 @@ struct Observer {
   CodeObserver code;
 };
 
+/// The steps between passes, as `CompileOptions::progress` is told of them.
+inline constexpr std::string_view kObserveStep = "dump", kVerifyStep = "check the IR";
+
 struct CompileOptions {
   Pipeline pipeline;
   std::vector<Observer> observers;
@@ -38,7 +42,8 @@ struct CompileOptions {
   bool withWeights = true;
 };
 
-/// The first half of `compile`. If a pass leaves malformed IR, the Error names it.
+/// The first half of `compile`. A dump goes on from where it was made. If a pass leaves malformed
+/// IR, the Error names it.
 void runPasses(Program &program, const Target &target, const CompileOptions &options = {});
 
 /// Runs one pass, and verifies its result if asked to.

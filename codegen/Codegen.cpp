@@ -31,7 +31,11 @@ std::string nameOf(KernelOp kernel, size_t number) {
   return fmt::format("k{}_{}", number, chief->getName().stripDialect().str());
 }
 
-KernelTable findDistinctKernels(ArrayRef<KernelOp> kernels, ArrayRef<std::string> symbols) {
+KernelTable findDistinctKernels(ArrayRef<mlir::func::FuncOp> functions,
+                                ArrayRef<std::string> symbols) {
+  std::vector<KernelOp> kernels;
+  for (mlir::func::FuncOp each : functions)
+    llvm::append_range(kernels, each.getOps<KernelOp>());
   KernelTable table;
   std::unordered_map<size_t, std::vector<size_t>> byHash;
   for (KernelOp kernel : kernels) {
@@ -110,9 +114,18 @@ WeightNumbers collectWeights(ArrayRef<mlir::func::FuncOp> functions, const Param
 
 } // namespace
 
+void nameKernels(mlir::func::FuncOp function, const std::string &prefix) {
+  KernelTable table = findDistinctKernels(functionsFrom(function), {});
+  for (auto [op, number] : table.numbers)
+    op->setAttr(kCodeAttr,
+                mlir::StringAttr::get(op->getContext(), prefix + table.kernels[number].name));
+}
+
 Executable emitExecutable(mlir::func::FuncOp function, const Parameters &parameters,
                           const Target &target, const CodeObserver &observer,
-                          const KernelBackend &backend) {
+                          const KernelBackend &backend,
+                          const std::function<void(std::string_view step)> &progress) {
+  progress("generate code with LLVM");
   Executable executable = describeSignature(function);
   executable.device = target.device;
   executable.isa = target.isa;
@@ -122,11 +135,7 @@ Executable emitExecutable(mlir::func::FuncOp function, const Parameters &paramet
 
   std::vector<mlir::func::FuncOp> functions = functionsFrom(function);
   WeightNumbers weights = collectWeights(functions, parameters, executable);
-  std::vector<KernelOp> kernels;
-  for (mlir::func::FuncOp each : functions)
-    llvm::append_range(kernels, each.getOps<KernelOp>());
-
-  KernelTable table = findDistinctKernels(kernels, executable.symbols);
+  KernelTable table = findDistinctKernels(functions, executable.symbols);
   executable.launchCount = static_cast<int64_t>(table.numbers.size());
   for (const Kernel &kernel : table.kernels)
     executable.kernels.push_back(kernel.name);
@@ -138,6 +147,7 @@ Executable emitExecutable(mlir::func::FuncOp function, const Parameters &paramet
   executable.deviceCode = std::move(code.deviceCode);
 
   code.objects.push_back(emitHostCode(function, table, weights, target, executable, observer));
+  progress("link");
   executable.hostCode = linkSharedObject(code.objects);
   return executable;
 }

@@ -1,10 +1,12 @@
 #include "ir/Program.h"
 
 #include "ir/Control.h"
+#include "ir/Text.h"
 #include "ir/Ties.h"
 #include "support/Error.h"
 
-#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MemoryBuffer.h"
 
 #include <set>
 
@@ -61,17 +63,21 @@ Program::Program()
 }
 
 Program Program::parse(const std::filesystem::path &file) {
+  auto contents = llvm::MemoryBuffer::getFile(file.string());
+  if (!contents)
+    throw Error("cannot read {}: {}", file.string(), contents.getError().message());
+  return parse((*contents)->getBuffer().str(), file.string());
+}
+
+Program Program::parse(const std::string &text, const std::string &name) {
   Program program;
-  throwOnFailure(program.context.get(), [&] {
-    program.module = mlir::parseSourceFile<mlir::ModuleOp>(file.string(), program.context.get());
-    return mlir::success(static_cast<bool>(program.module));
-  });
+  program.module = parseText(text, name, program.context.get());
   if (!program.main() || !program.main().getBody().hasOneBlock())
-    throw Error("{} has no function @main of one block", file.string());
-  for (const char *name : {"main", "prepare"})
-    if (auto function = program.module->lookupSymbol<mlir::func::FuncOp>(name);
+    throw Error("{} has no function @main of one block", name);
+  for (const char *entry : {"main", "prepare"})
+    if (auto function = program.module->lookupSymbol<mlir::func::FuncOp>(entry);
         function && function.isPrivate())
-      throw Error("{}: @{} cannot be private", file.string(), name);
+      throw Error("{}: @{} cannot be private", name, entry);
   checkSignature(program.main());
   return program;
 }
@@ -90,9 +96,16 @@ std::vector<std::string> outputNames(mlir::func::FuncOp function) {
                  [&](unsigned i) { return function.getResultAttr(i, kNameAttr); });
 }
 
+bool isSourceLine(llvm::StringRef name) {
+  auto [file, line] = name.rsplit(':');
+  return (file.ends_with(".py") || file.ends_with(">")) && !line.empty() &&
+         llvm::all_of(line, llvm::isDigit);
+}
+
 std::string describe(mlir::Location loc) {
-  if (auto name = loc->findInstanceOf<mlir::NameLoc>())
-    return fmt::format("node '{}'", name.getName().str());
+  if (auto name = withoutValueNames(loc)->findInstanceOf<mlir::NameLoc>())
+    return isSourceLine(name.getName()) ? name.getName().str()
+                                        : fmt::format("node '{}'", name.getName().str());
   if (auto file = loc->findInstanceOf<mlir::FileLineColLoc>())
     return fmt::format("{}:{}:{}", file.getFilename().str(), file.getLine(), file.getColumn());
   return "the model";

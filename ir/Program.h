@@ -29,6 +29,8 @@ struct Program {
 
   /// Reads IR text. Throws Error if it is malformed.
   static Program parse(const std::filesystem::path &file);
+  /// The same for text in memory, which messages call `name`.
+  static Program parse(const std::string &text, const std::string &name);
 
   mlir::func::FuncOp main() const;
 
@@ -42,6 +44,9 @@ struct Program {
 /// The names in a function's signature. Unnamed ones are `input0`, `output0` and so on.
 std::vector<std::string> inputNames(mlir::func::FuncOp function);
 std::vector<std::string> outputNames(mlir::func::FuncOp function);
+
+/// Whether the name in a location is a line of Python, such as `train.py:12`, rather than a node.
+bool isSourceLine(llvm::StringRef name);
 
 /// A location as users know it: a node's name, or a file and line.
 std::string describe(mlir::Location loc);

@@ -1,6 +1,7 @@
 #include "frontend/array/Notes.h"
 
 #include "frontend/array/GraphState.h"
+#include "ir/ValueNames.h"
 
 namespace plait::array {
 
@@ -11,6 +12,12 @@ Array withNote(Array x, const std::string &note) {
   std::string text = place ? fmt::format("{}: {}", place.getName().str(), note) : note;
   op->setLoc(mlir::NameLoc::get(state.builder.getStringAttr(text)));
   return x;
+}
+
+void nameValue(Array x, const std::string &name) {
+  Graph::State &state = x.graph().internals();
+  if (Operation *op = state.unwrap(x).getDefiningOp(); op && op->getLoc() == state.location)
+    setValueName(op, name);
 }
 
 } // namespace plait::array

@@ -2,6 +2,7 @@
 
 #include "frontend/array/Control.h"
 #include "frontend/array/Creation.h"
+#include "frontend/array/Notes.h"
 #include "frontend/onnx/Converters.h"
 #include "frontend/onnx/Functions.h"
 #include "frontend/onnx/Outline.h"
@@ -174,6 +175,8 @@ private:
       inputs.push_back(lookUp(name, scope));
     try {
       Inputs outputs = apply(node, label, inputs, scope);
+      if (!outputs.empty() && outputs[0] && node.output_size() > 0 && scope.label.empty())
+        nameValue(*outputs[0], node.output(0));
       for (int i = 0; i < node.output_size(); ++i) {
         if (i < std::ssize(outputs))
           scope.values[node.output(i)] = outputs[i];

@@ -30,7 +30,15 @@ public:
     bits = value.bitcastToAPInt().getZExtValue();
   }
 
-  operator double() const { return APFloat(Semantics(), llvm::APInt(16, bits)).convertToDouble(); }
+  operator double() const {
+    static const std::vector<double> kNumbers = [] {
+      std::vector<double> numbers(1 << 16);
+      for (size_t pattern = 0; pattern < numbers.size(); ++pattern)
+        numbers[pattern] = APFloat(Semantics(), llvm::APInt(16, pattern)).convertToDouble();
+      return numbers;
+    }();
+    return kNumbers[bits];
+  }
 
 private:
   uint16_t bits = 0;

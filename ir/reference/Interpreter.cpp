@@ -11,30 +11,10 @@ namespace plait {
 namespace reference {
 namespace {
 
-Bindings bindSymbols(mlir::func::FuncOp function, ArrayRef<Tensor> inputs) {
-  if (inputs.size() != function.getNumArguments())
-    throw Error("the model takes {} input(s), not {}", function.getNumArguments(), inputs.size());
-  Bindings bound;
-  for (auto [name, argument, input] :
-       llvm::zip(inputNames(function), function.getArguments(), inputs)) {
-    const Shape &shape = shapeOf(argument);
-    for (auto [size, actual] : llvm::zip(shape, input.sizes()))
-      if (const Atom *symbol = size.asAtom())
-        if (int64_t first = bound.symbols.try_emplace(symbol->name, actual).first->second;
-            first != actual)
-          throw Error("input '{}' has {} = {}, but it is {} elsewhere", name, size, actual, first);
-    if (input.dtype() != dtypeOf(argument) || input.sizes().size() != shape.size() ||
-        input.sizes() != bound(shape))
-      throw Error("input '{}' must be {}{}, not {}{}", name, dtypeOf(argument), shape,
-                  input.dtype(), input.sizes());
-  }
-  return bound;
-}
-
 class Interpreter {
 public:
-  Interpreter(const Parameters &parameters, Bindings bound)
-      : parameters(parameters), bound(std::move(bound)) {}
+  Interpreter(const Parameters &parameters, Bindings bound, Interceptor interceptor = {})
+      : parameters(parameters), bound(std::move(bound)), interceptor(std::move(interceptor)) {}
 
   std::vector<Tensor> call(mlir::func::FuncOp function, ArrayRef<Tensor> inputs) const {
     function.walk([&](RequireOp op) {
@@ -67,8 +47,11 @@ public:
       return operands;
     };
     define(block.getArguments(), inputs);
-    for (Operation &op : block.without_terminator())
-      define(op.getResults(), run(&op, consumeOperands(op)));
+    for (Operation &op : block.without_terminator()) {
+      auto evaluate = [&](ArrayRef<Tensor> operands) { return run(&op, operands); };
+      define(op.getResults(), interceptor ? interceptor(&op, consumeOperands(op), evaluate)
+                                          : evaluate(consumeOperands(op)));
+    }
     return consumeOperands(block.back());
   }
 
@@ -128,6 +111,7 @@ private:
 
   const Parameters &parameters;
   Bindings bound;
+  Interceptor interceptor;
   mutable mlir::SymbolTableCollection functions;
 };
 
@@ -140,13 +124,49 @@ Tensor alignedCopy(const Tensor &tensor) {
 } // namespace
 } // namespace reference
 
+SymbolValues bindSymbols(mlir::func::FuncOp function, std::span<const Tensor> inputs) {
+  if (inputs.size() != function.getNumArguments())
+    throw Error("the model takes {} input(s), not {}", function.getNumArguments(), inputs.size());
+  std::vector<std::string> names = inputNames(function);
+  auto ports = llvm::zip(names, function.getArguments(), inputs);
+  SymbolValues symbols;
+  for (auto [name, argument, input] : ports)
+    for (auto [size, actual] : llvm::zip(shapeOf(argument), input.sizes()))
+      if (const Atom *symbol = size.asAtom(); symbol && symbol->isLeaf())
+        if (int64_t first = symbols.try_emplace(symbol->name, actual).first->second;
+            first != actual)
+          throw Error("input '{}' has {} = {}, but it is {} elsewhere", name, size, actual, first);
+  for (auto [name, argument, input] : ports)
+    if (const Shape &shape = shapeOf(argument); input.dtype() != dtypeOf(argument) ||
+                                                input.sizes().size() != shape.size() ||
+                                                input.sizes() != evaluate(shape, symbols))
+      throw Error("input '{}' must be {}{}, not {}{}", name, dtypeOf(argument), shape,
+                  input.dtype(), input.sizes());
+  return symbols;
+}
+
 std::vector<Tensor> interpret(mlir::func::FuncOp function, const Parameters &parameters,
-                              std::span<const Tensor> inputs) {
-  ArrayRef<Tensor> arguments(inputs.data(), inputs.size());
-  reference::Interpreter interpreter(parameters, reference::bindSymbols(function, arguments));
-  std::vector<Tensor> outputs = interpreter.call(function, arguments);
+                              std::span<const Tensor> inputs, const Interceptor &interceptor) {
+  reference::Interpreter interpreter(parameters, {bindSymbols(function, inputs)}, interceptor);
+  std::vector<Tensor> outputs = interpreter.call(function, {inputs.data(), inputs.size()});
   llvm::transform(outputs, outputs.begin(), reference::alignedCopy);
   return outputs;
+}
+
+Parameters withPreparedWeights(mlir::ModuleOp module, Parameters parameters,
+                               const Interceptor &interceptor) {
+  if (auto prepare = module.lookupSymbol<mlir::func::FuncOp>("prepare"))
+    for (auto [key, tensor] :
+         llvm::zip_equal(outputNames(prepare), interpret(prepare, parameters, {}, interceptor)))
+      parameters.insert_or_assign(key, tensor);
+  return parameters;
+}
+
+std::vector<Tensor> interpretModule(mlir::ModuleOp module, const Parameters &parameters,
+                                    std::span<const Tensor> inputs,
+                                    const Interceptor &interceptor) {
+  return interpret(module.lookupSymbol<mlir::func::FuncOp>("main"),
+                   withPreparedWeights(module, parameters, interceptor), inputs, interceptor);
 }
 
 std::vector<Tensor> evaluate(Operation *op, std::span<const Tensor> operands,

@@ -88,15 +88,27 @@ void normalizeRow(NormOp op, std::vector<double> &row) {
     x /= deviation;
 }
 
-/// Adds the product of `a`, [rows, depth], and `b`, [depth, columns], to `sums`.
+/// Adds `Count` consecutive rows of `b`, each times its factor, to a row of `sums`.
+template <int Count, typename Number>
+void addRows(const Number *factors, const Number *b, Number *__restrict sums, int64_t columns) {
+  for (int64_t column = 0; column < columns; ++column)
+    for (int k = 0; k < Count; ++k)
+      sums[column] += multiply(factors[k], b[k * columns + column]);
+}
+
+/// Adds the product of `a`, [rows, depth], and `b`, [depth, columns], to `sums`, in order of depth.
 template <typename Number>
 void multiplyAdd(const Number *a, const Number *b, Number *sums, int64_t rows, int64_t depth,
                  int64_t columns) {
-  for (int64_t row = 0; row < rows; ++row)
-    for (int64_t k = 0; k < depth; ++k) {
-      Number factor = a[row * depth + k];
-      for (int64_t column = 0; column < columns; ++column)
-        sums[row * columns + column] += multiply(factor, b[k * columns + column]);
+  // A few rows of `b` serve a few rows of `sums` while both are in the cache.
+  constexpr int64_t kRows = 16, kDepth = 8;
+  for (int64_t first = 0; first < rows; first += kRows)
+    for (int64_t k = 0, step = 0; k < depth; k += step) {
+      step = k + kDepth <= depth ? kDepth : 1;
+      for (int64_t row = first; row < std::min(first + kRows, rows); ++row)
+        (step == 1 ? addRows<1, Number> : addRows<kDepth, Number>)(a + row * depth + k,
+                                                                   b + k * columns,
+                                                                   sums + row * columns, columns);
     }
 }
 

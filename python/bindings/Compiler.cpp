@@ -1,7 +1,6 @@
 // `_core.Program`, and the ways from it or from a file to a `_core.Runner`.
 #include "api/Cache.h"
 #include "api/Emit.h"
-#include "debug/Dump.h"
 #include "frontend/array/Call.h"
 #include "python/bindings/Casters.h"
 #include "python/bindings/ResultPool.h"
@@ -119,12 +118,9 @@ std::shared_ptr<Runner> makeRunner(Executable executable, std::optional<int> thr
 }
 
 std::shared_ptr<Runner> compileProgram(Program &program, const Target &target,
-                                       const std::optional<fs::path> &dumpDirectory, bool cache,
+                                       const CompileOptions &options, bool cache,
                                        std::optional<int> threads) {
   Program taken = std::move(intact(program));
-  CompileOptions options;
-  if (dumpDirectory)
-    options.observers.push_back(dumpTo({.folder = *dumpDirectory}));
   return makeRunner(withoutGil([&] {
                       return (cache ? compileCached : compile)(std::move(taken), target, options);
                     }),
@@ -206,8 +202,8 @@ void bindCompiler(nb::module_ &module) {
           },
           "graph"_a, "inputs"_a, "weights"_a)
       .def("_specialize", specializeCopy, "options"_a, "A copy with another signature.")
-      .def("_compile", compileProgram, "target"_a, "dump_ir"_a.none(), "cache"_a,
-           "threads"_a.none(), "Uses the program up.");
+      .def("_compile", compileProgram, "target"_a, "options"_a, "cache"_a, "threads"_a.none(),
+           "Uses the program up.");
   bindWeightLists(module);
 }
 

@@ -43,5 +43,6 @@ NB_MODULE(_core, module) {
   bindControl(module);
   bindCompiler(module);
   bindExplain(module);
+  bindDebugging(module);
   bindDispatcher(module);
 }

@@ -24,6 +24,7 @@ void bindOps(nb::module_ &module);
 void bindControl(nb::module_ &module);
 void bindCompiler(nb::module_ &module);
 void bindExplain(nb::module_ &module);
+void bindDebugging(nb::module_ &module);
 void bindDispatcher(nb::module_ &module);
 void bindWeightLists(nb::module_ &module);
 

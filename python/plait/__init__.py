@@ -3,13 +3,14 @@
 from plait import nn, numpy
 from plait._array import Array
 from plait._control import cond, scan, while_loop
-from plait._core import Error, Port, Program, Size, release_memory
+from plait._core import Error, Port, Program, Size, Verdict, release_memory
 from plait._explain import Profile, Report, explain, profile
 from plait._function import Function, jit, trace
 from plait._gradient import grad, stop_gradient, value_and_grad, vjp
 from plait._model import Model, Outputs, compile, load
 from plait._options import CodeOptions
 from plait._trees import tree_map
+from plait._verify import verify
 
 __all__ = [
     "Array",
@@ -23,6 +24,7 @@ __all__ = [
     "Program",
     "Report",
     "Size",
+    "Verdict",
     "compile",
     "cond",
     "explain",
@@ -38,6 +40,7 @@ __all__ = [
     "trace",
     "tree_map",
     "value_and_grad",
+    "verify",
     "vjp",
     "while_loop",
 ]

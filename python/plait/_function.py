@@ -142,9 +142,10 @@ class Function(_core.Dispatcher):
             )
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         statics = [leaf.value for leaf in self._describe(args, kwargs) if leaf.shape is None]
+        timer = self._compiler.start("trace")
         with watch([self.__wrapped__, *statics]) as guards:
             recording = self._record(args, kwargs)
-        runner = self._compiler.compile(recording.program)
+        runner = self._compiler.compile(recording.program, timer)
         return _core.Specialization(
             runner, recording.result, recording.slots, guards.checks, guards.arrays
         )

@@ -212,7 +212,9 @@ def compile(
     if callable(source):
         raise Error("a function needs arguments: compile `plait.trace(function, *arguments)`")
     reader = _reader(Path(source).absolute(), changes)
-    return Model(compiler.compile(Program._load(source, changes, keep_weights=False)), reader)
+    timer = compiler.start("import")
+    program = Program._load(source, changes, keep_weights=False)
+    return Model(compiler.compile(program, timer), reader)
 
 
 def load(

@@ -19,11 +19,7 @@ inline std::vector<Tensor> runAfter(ArrayRef<PassFunction *> passes, const Targe
       pass(function, target);
     throwOnFailure(program.context.get(), [&] { return mlir::verify(*program.module); });
   }
-  if (auto prepare = program.module->lookupSymbol<mlir::func::FuncOp>("prepare"))
-    for (auto [key, tensor] :
-         llvm::zip_equal(outputNames(prepare), interpret(prepare, program.parameters, {})))
-      program.parameters.insert_or_assign(key, tensor);
-  return interpret(program.main(), program.parameters, inputs);
+  return interpretModule(*program.module, program.parameters, inputs);
 }
 
 /// Checks on random graphs that `passes` keep the results.

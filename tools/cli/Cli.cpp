@@ -1,5 +1,6 @@
 #include "tools/cli/Cli.h"
 
+#include "ir/Excerpt.h"
 #include "runtime/Files.h"
 #include "tools/cli/Command.h"
 #include "tools/cli/Opt.h"
@@ -10,8 +11,8 @@ namespace plait {
 namespace {
 
 constexpr const CommandInfo *kCommands[] = {
-    &kCompileCommand, &kRunCommand,           &kBenchCommand,
-    &kInspectCommand, &kExportWeightsCommand, &kExplainCommand,
+    &kCompileCommand, &kRunCommand,           &kBenchCommand,   &kInspectCommand,
+    &kVerifyCommand,  &kExportWeightsCommand, &kExplainCommand,
 };
 
 void cleanUpOnSignals() {
@@ -54,7 +55,7 @@ int runCli(int argc, char **argv, const CliHooks &hooks) {
   } catch (const std::bad_alloc &) {
     fmt::println(stderr, "plait: there is not enough memory");
   } catch (const std::exception &error) {
-    fmt::println(stderr, "plait: {}", error.what());
+    printHighlighted(stderr, fmt::format("plait: {}", error.what()));
   }
   return 1;
 }

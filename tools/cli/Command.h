@@ -31,5 +31,6 @@ extern const CommandInfo kExplainCommand;
 extern const CommandInfo kExportWeightsCommand;
 extern const CommandInfo kInspectCommand;
 extern const CommandInfo kRunCommand;
+extern const CommandInfo kVerifyCommand;
 
 } // namespace plait

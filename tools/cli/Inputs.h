@@ -8,7 +8,8 @@
 
 namespace plait {
 
-/// An option that names `.npz` files, or `.npy` files with the names of their arrays.
+/// An option that names `.npz` or `.safetensors` files, or `.npy` files with the names of their
+/// arrays.
 class ArrayFiles {
 public:
   void declare(const Options &options, const std::string &name, const std::string &help);

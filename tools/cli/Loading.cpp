@@ -2,29 +2,16 @@
 
 #include "api/Cache.h"
 #include "api/Weights.h"
+#include "debug/StepTimer.h"
 #include "runtime/ExecutableFile.h"
 #include "runtime/Files.h"
 #include "runtime/Weights.h"
+#include "tools/cli/ProgressLine.h"
 
 #include <charconv>
-#include <unistd.h>
 
 namespace plait {
 namespace {
-
-/// One line on a terminal, which is erased at the end.
-class ProgressLine {
-public:
-  ~ProgressLine() { show(""); }
-
-  void show(const std::string &text) const {
-    if (onTerminal)
-      std::fprintf(stderr, "\r\x1b[K%s", text.c_str());
-  }
-
-private:
-  bool onTerminal = isatty(STDERR_FILENO);
-};
 
 int64_t parseSize(std::string_view text) {
   int64_t size = -1;
@@ -97,16 +84,22 @@ void ModelArguments::declareLoadOptions() {
 }
 
 void ModelArguments::declareCodeOptions() {
-  codeGroup.choice<Device>("--target", "The device to run on (default: cpu)", device,
+  codeGroup.choice<Device>("--target", "The device to run on (default: cpu)", choice.device,
                            {{"cpu", Device::Cpu}, {"cuda", Device::Cuda}});
   codeGroup.choice("--precision", "The operands of matmul and convolution (default: f32)",
-                   precision, precisions());
+                   choice.precision, precisions());
   codeGroup.value("--cpu", "NAME,...",
                   "x86-64-v3, x86-64-v4, aarch64, or several of them (default: native)",
-                  [this](const std::string &names) { cpu = parseCpu(names); });
-  codeGroup.choice<int>("--arch", "The oldest GPU to run on (default: sm_80)", computeCapability,
-                        {{"sm_80", 80}, {"sm_90", 90}});
-  codeGroup.path("--dump-ir", "DIR", "Write the IR after each pass, and the code", dump.folder);
+                  [this](const std::string &names) { choice.cpu = parseCpu(names); });
+  codeGroup.choice<int>("--arch", "The oldest GPU to run on (default: sm_80)",
+                        choice.computeCapability, {{"sm_80", 80}, {"sm_90", 90}});
+  codeGroup.path("--dump-ir", "DIR", "Write the IR as passes change it, and the code", dump.folder);
+  codeGroup.value("--dump-after", "PASS", "Dump the IR after this pass only",
+                  [this](const std::string &pass) { dump.after = pass; });
+  codeGroup.flag("--dump-diff", "Dump what each pass changes, as a diff", dump.asDiffs);
+  codeGroup.needs("--dump-after", "--dump-ir");
+  codeGroup.needs("--dump-diff", "--dump-ir");
+  codeGroup.flag("--time-passes", "Show where compile time goes", timePasses);
   codeGroup.flag("--no-cache", "Neither use nor fill the cache of compiled code", noCache);
 }
 
@@ -116,7 +109,7 @@ void ModelArguments::declareWeights(const Options &options) {
 }
 
 void ModelArguments::check(const std::filesystem::path &output) const {
-  if (computeCapability && device != Device::Cuda)
+  if (choice.computeCapability && choice.device != Device::Cuda)
     throw UsageError("--arch needs --target cuda");
   if (std::error_code missing; std::filesystem::equivalent(path, output, missing))
     throw UsageError("the output would replace the model");
@@ -160,15 +153,6 @@ Program ModelArguments::loadSource(NamedTensors &inputs) const {
   }
 }
 
-Target ModelArguments::target(const Program &) const {
-  Target target = device == Device::Cuda ? Target::cuda(computeCapability.value_or(80),
-                                                        cpu.value_or(Target::cpu(Isa::Avx2)))
-                  : cpu                  ? *cpu
-                                         : Target::host();
-  target.precision = precision.value_or(DType::F32);
-  return target;
-}
-
 CompileOptions ModelArguments::compileOptions() const {
   CompileOptions options{
       .pipeline = hooks.pipeline, .backend = hooks.kernelBackend, .withWeights = !omitsWeights};
@@ -180,11 +164,20 @@ CompileOptions ModelArguments::compileOptions() const {
 Executable ModelArguments::compile(NamedTensors &inputs) const {
   ProgressLine line;
   CompileOptions options = compileOptions();
-  options.progress = [&](std::string_view step) { line.show(fmt::format("Compiling: {}", step)); };
+  StepTimer timer;
+  options.progress = [&](std::string_view step) {
+    line.show("Compiling", step);
+    timer.start(step);
+  };
   options.progress(kImportLabel);
   Program program = load(inputs);
   Target chosen = target(program);
-  return (noCache ? plait::compile : compileCached)(std::move(program), chosen, options);
+  Executable executable =
+      (noCache || timePasses ? plait::compile : compileCached)(std::move(program), chosen, options);
+  line.erase();
+  if (timePasses)
+    fmt::print(stderr, "{}", timer.report());
+  return executable;
 }
 
 Executable ModelArguments::obtain(NamedTensors &inputs) const {

@@ -1,6 +1,7 @@
 // `MODEL` and the options for compiling it, which all commands share.
 #pragma once
 
+#include "api/Resume.h"
 #include "debug/Dump.h"
 #include "runtime/Model.h"
 #include "tools/cli/Cli.h"
@@ -24,9 +25,11 @@ public:
   void check(const std::filesystem::path &output = {}) const;
   /// The name of an option that only generating code heeds, if one was given.
   std::string codeOption() const { return codeGroup.anyGiven(); }
+  bool isTimed() const { return timePasses; }
 
   Program load(NamedTensors &inputs) const;
-  Target target(const Program &program) const;
+  /// What is not asked for is as a dump records it.
+  Target target(const Program &program) const { return choice.resolve(program); }
   /// The hooks' pipeline and back end, and the dump that is asked for.
   CompileOptions compileOptions() const;
 
@@ -53,12 +56,9 @@ private:
   ArrayFiles constants;
   LoadOptions changes;
 
-  std::optional<Device> device;
-  std::optional<DType> precision;
-  std::optional<Target> cpu;
-  std::optional<int> computeCapability;
+  TargetChoice choice;
   DumpOptions dump;
-  bool noCache = false;
+  bool noCache = false, timePasses = false;
 };
 
 } // namespace plait

@@ -268,7 +268,7 @@ class Program:
     def _specialize(self, options: LoadOptions) -> Program:
         """A copy with another signature."""
 
-    def _compile(self, target: Target, dump_ir: str | os.PathLike | None, cache: bool, threads: int | None) -> Runner:
+    def _compile(self, target: Target, options: CompileOptions, cache: bool, threads: int | None) -> Runner:
         """Uses the program up."""
 
 class Weight:
@@ -308,6 +308,41 @@ def explain(runner: Runner, inputs: list) -> tuple[str, str]:
 
 def profile(runner: Runner, inputs: list) -> tuple[str, str, str]:
     """The same, and the Chrome trace."""
+class StepTimer:
+    """Times the steps of one compilation."""
+
+    def __init__(self) -> None: ...
+
+    def start(self, step: str) -> None: ...
+
+    def report(self) -> str: ...
+
+class CompileOptions:
+    """What watches one compilation."""
+
+    def __init__(self, dump_ir: str | os.PathLike | None, dump_after: str | None, dump_diff: bool, timer: StepTimer | None) -> None: ...
+
+class Verdict:
+    """What `verify` found. It is true if nothing is wrong."""
+
+    @property
+    def place(self) -> str:
+        """The pass, kernel, node or line at fault, or an empty string."""
+
+    @property
+    def command(self) -> str:
+        """What replays the reproducer, or an empty string."""
+
+    def __bool__(self) -> bool: ...
+
+    def __repr__(self) -> str: ...
+
+def target_for(program: Program, asked: Target, keywords: Sequence[str]) -> Target:
+    """
+    The parts of `asked` that the keywords name, and a dump's own for the rest.
+    """
+
+def verify(program: Program, inputs: dict, target: Target, options: CompileOptions, expected: dict, tolerance: float | None, find_nan: bool, folder: str | os.PathLike | None, threads: int | None) -> Verdict: ...
 
 class Traced(enum.Enum):
     """Which leaves are inputs. Each includes those before it."""
