@@ -1,11 +1,14 @@
 workspace(name = "plait")
 
 load("//third_party:nanobind.bzl", "nanobind")
+load("//third_party:netron.bzl", "netron")
 load("//third_party:toolchain.bzl", "conda_toolchain")
 
 conda_toolchain(name = "toolchain")
 
 nanobind(name = "nanobind")
+
+netron(name = "netron")
 
 register_toolchains("//third_party/aarch64:toolchain")
 

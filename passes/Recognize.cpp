@@ -1,6 +1,7 @@
 #include "passes/Recognize.h"
 
 #include "ir/Literals.h"
+#include "ir/ValueNames.h"
 #include "passes/DeadCode.h"
 #include "passes/Passes.h"
 
@@ -27,7 +28,7 @@ bool isRounded(double actual, double expected, DType dtype) {
   return std::abs(actual - expected) <= 2 * epsilon * std::abs(expected);
 }
 
-bool isSelfContained(Value result, ArrayRef<Value> inputs) {
+bool absorb(mlir::ImplicitLocOpBuilder &builder, Value result, ArrayRef<Value> inputs) {
   // Numbers and sizes are shared freely.
   auto isOutside = [&](Value value) {
     Value repeated = inputOf<BroadcastOp>(value);
@@ -40,9 +41,18 @@ bool isSelfContained(Value result, ArrayRef<Value> inputs) {
     for (Value operand : inside[next]->getOperands())
       if (!isOutside(operand))
         inside.insert(operand.getDefiningOp());
-  return llvm::all_of(llvm::drop_begin(inside), [&](Operation *op) {
-    return llvm::all_of(op->getUsers(), [&](Operation *user) { return inside.contains(user); });
-  });
+  auto isUsedOutside = [&](Operation *op) {
+    return llvm::any_of(op->getUsers(), [&](Operation *user) { return !inside.contains(user); });
+  };
+  if (llvm::any_of(llvm::drop_begin(inside), isUsedOutside))
+    return false;
+  SmallVector<mlir::Location> sources{builder.getLoc()};
+  for (Operation *op : llvm::reverse(inside))
+    if (mlir::Location source = withoutValueNames(op->getLoc());
+        source != withoutValueNames(sources.front()))
+      sources.push_back(source);
+  builder.setLoc(builder.getFusedLoc(sources));
+  return true;
 }
 
 void recognizeComposites(mlir::func::FuncOp function, const Target &) {

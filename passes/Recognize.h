@@ -26,8 +26,9 @@ WithNumber matchScaled(Value scaled);
 /// Whether `actual` is `expected` but for a few roundings to f32, or to f64 if that is `dtype`.
 bool isRounded(double actual, double expected, DType dtype);
 
-/// Whether the values that lie between `inputs` and `result` serve only to compute `result`.
-bool isSelfContained(Value result, ArrayRef<Value> inputs);
+/// Whether the values that lie between `inputs` and `result` serve only to compute `result`. If so,
+/// what `builder` makes next has the sources of them all.
+bool absorb(mlir::ImplicitLocOpBuilder &builder, Value result, ArrayRef<Value> inputs);
 
 /// If `op` is the op that a composite is known by, puts that composite in place of its primitives.
 using Recognizer = void(mlir::ImplicitLocOpBuilder &builder, Operation *op);

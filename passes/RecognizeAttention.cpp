@@ -145,7 +145,7 @@ void recognizeAttention(mlir::ImplicitLocOpBuilder &builder, Operation *op) {
     return;
   Value query = scores.product.getLhs(), key = scores.product.getRhs(), value = result.getRhs();
   if (llvm::all_equal({dtypeOf(query), dtypeOf(logits), dtypeOf(value), dtypeOf(result)}) &&
-      isSelfContained(result, {query, key, value, scores.bias, mask.condition}))
+      absorb(builder, result, {query, key, value, scores.bias, mask.condition}))
     result.replaceAllUsesWith(Value(
         createAttention(builder, scores, mask, zeroesNans(guard), value).reshape(shapeOf(result))));
 }

@@ -100,7 +100,7 @@ Value findResult(const Candidate &candidate) {
 void recognizeGelu(mlir::ImplicitLocOpBuilder &builder, Operation *op) {
   Value x = isa<ErfOp, TanhOp>(op) ? findInput(op) : Value();
   Value result = x ? findResult({x, op->getResult(0)}) : Value();
-  if (result && isSelfContained(result, x))
+  if (result && absorb(builder, result, x))
     result.replaceAllUsesWith(GeluOp::create(builder, x, isa<TanhOp>(op)));
 }
 

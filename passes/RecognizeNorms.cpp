@@ -76,7 +76,7 @@ void recognizeSoftmax(mlir::ImplicitLocOpBuilder &builder, Operation *op) {
     return;
   Value x = matchShifted(inputOf<ExpOp>(powers), sum.getAxes(),
                          [](Value value) { return matchReduce(value, Combiner::Max); });
-  if (x && isSelfContained(op->getResult(0), x))
+  if (x && absorb(builder, op->getResult(0), x))
     op->replaceAllUsesWith(SoftmaxOp::create(builder, x, sum.getAxes().front()));
 }
 
@@ -89,7 +89,7 @@ void recognizeNorm(mlir::ImplicitLocOpBuilder &builder, Operation *op) {
     return;
   // If the centered values have other users, what follows them is still an RMS norm.
   for (Value x : {matchShifted(y, sum.getAxes(), matchMean), y})
-    if (x && isSelfContained(op->getResult(0), x))
+    if (x && absorb(builder, op->getResult(0), x))
       return op->replaceAllUsesWith(NormOp::create(builder, x, sum.getAxes(), epsilon, x != y));
 }
 

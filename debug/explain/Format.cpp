@@ -1,6 +1,6 @@
 #include "debug/explain/Format.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "ir/ValueNames.h"
 
 #include <fmt/ranges.h>
 
@@ -8,7 +8,7 @@ namespace plait {
 
 std::vector<std::string> sourcesOf(mlir::Location loc) {
   std::vector<std::string> sources;
-  loc->walk([&](mlir::Location part) {
+  withoutValueNames(loc)->walk([&](mlir::Location part) {
     if (auto name = llvm::dyn_cast<mlir::NameLoc>(part))
       sources.push_back(validUtf8(name.getName()));
     else if (auto file = llvm::dyn_cast<mlir::FileLineColLoc>(part))
@@ -40,8 +40,8 @@ std::string withUnit(const Expr &count, std::string_view unit) {
   auto amount = static_cast<double>(count.constantTerm());
   constexpr const char *kPrefixes[] = {"", "k", "M", "G", "T", "P", "E"};
   size_t power = 0;
-  for (; amount >= 999.5; amount /= 1000)
-    ++power;
+  for (; amount >= 999.5; ++power)
+    amount /= 1000;
   return fmt::format("{:.3g} {}{}", amount, kPrefixes[power], unit);
 }
 
@@ -51,7 +51,7 @@ llvm::json::Value jsonOf(const Expr &count) {
   return validUtf8(count.str());
 }
 
-std::string printJson(llvm::json::Value value) {
+std::string printJson(const llvm::json::Value &value) {
   std::string text;
   llvm::raw_string_ostream(text) << value;
   return text;

@@ -25,7 +25,7 @@ std::string withUnit(const Expr &count, std::string_view unit);
 /// A number, or a formula in a string.
 llvm::json::Value jsonOf(const Expr &count);
 llvm::json::Value jsonOf(const Description &description);
-std::string printJson(llvm::json::Value value);
+std::string printJson(const llvm::json::Value &value);
 
 /// A JSON array of what `convert` makes of each item.
 llvm::json::Array jsonArray(auto &&items, auto convert) {

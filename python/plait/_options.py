@@ -25,6 +25,7 @@ class CodeOptions(TypedDict, total=False):
         dump_after: Dumps the IR after this pass only.
         dump_diff: Dumps what each pass changes, as a diff.
         time_passes: Prints to stderr where compile time goes.
+        view: A file for a page that shows the passes, the graph and the code.
     """
 
     target: Literal["cpu", "cuda"]
@@ -37,6 +38,7 @@ class CodeOptions(TypedDict, total=False):
     dump_after: str | None
     dump_diff: bool
     time_passes: bool
+    view: FilePath | None
 
 
 class Compiler:
@@ -54,6 +56,7 @@ class Compiler:
         dump_after: str | None = None,
         dump_diff: bool = False,
         time_passes: bool = False,
+        view: FilePath | None = None,
     ) -> None:
         names = cpu if cpu is None or isinstance(cpu, str) else ",".join(cpu)
         self._target = _core.Target(target or "cpu", precision or "f32", names, arch)
@@ -62,6 +65,7 @@ class Compiler:
         if dump_ir is None and (dump_after or dump_diff):
             raise _core.Error("dump_after and dump_diff need dump_ir")
         self._dump = dump_ir, dump_after, dump_diff
+        self._view = view
         self._threads, self._cache, self._is_timed = threads, cache and not time_passes, time_passes
 
     def target_for(self, program: _core.Program) -> _core.Target:
@@ -82,7 +86,12 @@ class Compiler:
         """Uses the program up."""
         timer = timer or _core.StepTimer()
         target, observers = self.target_for(program), self.observers(timer)
+        viewer = _core.Viewer()
+        if self._view is not None:
+            viewer.watch(observers)
         runner = program._compile(target, observers, self._cache, self._threads)
+        if self._view is not None:
+            viewer.save(self._view, runner)
         if self._is_timed:
             print(timer.report(), end="", file=sys.stderr)
         return runner

@@ -97,3 +97,10 @@ def test_names_cannot_control_a_terminal(plait):
     path = plait.write_model(model)
     path.write_bytes(path.read_bytes().replace(b"BAD", b"\xff\xfe!"))
     assert r'"\x1b[2J\n��! größe"' in plait.succeed("explain", path)
+
+
+def test_a_composite_has_the_sources_of_all_that_it_replaced(plait):
+    model = """(float[2,16,8] q, float[2,8,16] k, float[2,16,8] v) => (float[2,16,8] y) {
+        [scores] s = MatMul(q, k)  [weights] w = Softmax(s)  [mix] y = MatMul(w, v) }"""
+    (step,) = steps_of(plait, model)
+    assert "attention" in step["name"] and sorted(step["sources"]) == ["mix", "scores", "weights"]

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import plait as pl
 import plait.numpy as pnp
 from tests.explain.test_explain import INPUTS, MLP
-from tests.harness import BACKENDS, COMPILING_BACKENDS, Tool
+from tests.harness import BACKENDS, COMPILING_BACKENDS, ROOT, Tool
 
 X = np.ones((8, 8), np.float32)
 
@@ -91,3 +92,17 @@ def test_ptx_entries_have_the_kernels_names(plait):
         "name"
     ]
     assert f".entry {name}(" in (plait.folder / f"dump/{name}.ptx").read_text()
+
+
+def test_the_manuals_examples_run(plait, monkeypatch):
+    page = (ROOT / "docs/profiling.md").read_text()
+    (plait.folder / "examples").symlink_to(ROOT / "examples")
+    for command in re.search(r"```sh\n(.*?)```", page, re.S)[1].splitlines():
+        quick = ("--runs", 3) if "bench" in command else ()
+        plait.succeed(*command.split()[1:], *quick)
+    monkeypatch.chdir(plait.folder)
+    written = [plait.folder / "trace.json", plait.folder / "report.html"]
+    for file in written:
+        file.unlink()
+    exec(re.search(r"```python\n(.*?)```", page, re.S)[1], {})
+    assert all(file.stat().st_size > 0 for file in written)

@@ -12,7 +12,7 @@ namespace {
 
 constexpr const CommandInfo *kCommands[] = {
     &kCompileCommand, &kRunCommand,           &kBenchCommand,   &kInspectCommand,
-    &kVerifyCommand,  &kExportWeightsCommand, &kExplainCommand,
+    &kVerifyCommand,  &kExportWeightsCommand, &kExplainCommand, &kViewCommand,
 };
 
 void cleanUpOnSignals() {

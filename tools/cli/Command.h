@@ -32,5 +32,6 @@ extern const CommandInfo kExportWeightsCommand;
 extern const CommandInfo kInspectCommand;
 extern const CommandInfo kRunCommand;
 extern const CommandInfo kVerifyCommand;
+extern const CommandInfo kViewCommand;
 
 } // namespace plait

@@ -161,9 +161,10 @@ CompileOptions ModelArguments::compileOptions() const {
   return options;
 }
 
-Executable ModelArguments::compile(NamedTensors &inputs) const {
+Executable ModelArguments::compile(NamedTensors &inputs, ArrayRef<Observer> observers) const {
   ProgressLine line;
   CompileOptions options = compileOptions();
+  llvm::append_range(options.observers, observers);
   StepTimer timer;
   options.progress = [&](std::string_view step) {
     line.show("Compiling", step);

@@ -34,7 +34,7 @@ public:
   CompileOptions compileOptions() const;
 
   /// Compiles a model's source, and shows its progress if stderr is a terminal.
-  Executable compile(NamedTensors &inputs) const;
+  Executable compile(NamedTensors &inputs, ArrayRef<Observer> observers = {}) const;
   /// Compiles a model's source, or loads a compiled file.
   Executable obtain(NamedTensors &inputs) const;
   std::shared_ptr<const Model> open(NamedTensors &inputs) const;
