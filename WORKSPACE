@@ -1,6 +1,6 @@
 workspace(name = "plait")
 
-load("//third_party:nanobind.bzl", "nanobind")
+load("//third_party:nanobind.bzl", "nanobind", "python_3_11")
 load("//third_party:netron.bzl", "netron")
 load("//third_party:toolchain.bzl", "conda_toolchain")
 
@@ -11,6 +11,8 @@ nanobind(name = "nanobind")
 netron(name = "netron")
 
 register_toolchains("//third_party/aarch64:toolchain")
+
+python_3_11(name = "python_3_11")
 
 # Bazel would download these rule sets, though a C++ build needs only the native rules.
 [

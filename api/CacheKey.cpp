@@ -24,19 +24,26 @@ std::string_view findBuildId(const char *notes, size_t bytes) {
   return {};
 }
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): the linker's name.
-extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;
-
 /// Of the executable or shared object that this code is in.
 std::string_view ownBuildId() {
-  const char *start = reinterpret_cast<const char *>(&__ehdr_start);
-  const auto *segments = reinterpret_cast<const Elf64_Phdr *>(start + __ehdr_start.e_phoff);
-  for (const Elf64_Phdr &segment : std::span(segments, __ehdr_start.e_phnum))
-    if (segment.p_type == PT_NOTE) // Notes are in the first pages, which are mapped as in the file.
-      if (std::string_view id = findBuildId(start + segment.p_offset, segment.p_filesz);
-          !id.empty())
-        return id;
-  return {};
+  auto search = [](dl_phdr_info *object, size_t, void *result) -> int {
+    std::span segments(object->dlpi_phdr, object->dlpi_phnum);
+    auto holdsThisCode = [&](const Elf64_Phdr &segment) {
+      uintptr_t place = reinterpret_cast<uintptr_t>(findBuildId) - object->dlpi_addr;
+      return place - segment.p_vaddr < segment.p_memsz;
+    };
+    if (llvm::none_of(segments, holdsThisCode))
+      return false;
+    auto &id = *static_cast<std::string_view *>(result);
+    for (const Elf64_Phdr &segment : segments)
+      if (segment.p_type == PT_NOTE && id.empty()) // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        id = findBuildId(reinterpret_cast<const char *>(object->dlpi_addr + segment.p_vaddr),
+                         segment.p_memsz);
+    return true;
+  };
+  std::string_view id;
+  dl_iterate_phdr(search, &id);
+  return id;
 }
 
 std::string describeFully(const Target &target) {

@@ -1,10 +1,10 @@
 #include "api/Emit.h"
 
+#include "api/Copies.h"
 #include "ir/Dialect.h"
 #include "runtime/ExecutableFile.h"
 #include "runtime/Weights.h"
 
-#include "mlir/Parser/Parser.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FileUtilities.h"
 
@@ -119,20 +119,6 @@ Executable compileAlternatives(Program program, const Target &target,
   for (Isa isa : target.otherIsas)
     executable.alternatives.push_back(compileFor(isa, unobserved));
   return executable;
-}
-
-Program copyProgram(const Program &program) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  program.module.get().print(stream, mlir::OpPrintingFlags().enableDebugInfo());
-  Program copy;
-  throwOnFailure(copy.context.get(), [&] {
-    copy.module = mlir::parseSourceString<mlir::ModuleOp>(text, copy.context.get());
-    return mlir::success(static_cast<bool>(copy.module));
-  });
-  copy.parameters = program.parameters;
-  copy.sources = program.sources;
-  return copy;
 }
 
 } // namespace plait

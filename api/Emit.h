@@ -15,7 +15,4 @@ Executable emitProgram(Program program, const Target &target, const CompileOptio
 Executable compileAlternatives(Program program, const Target &target,
                                const CompileOptions &options);
 
-/// The same program in a context of its own. It shares the elements of the parameters.
-Program copyProgram(const Program &program);
-
 } // namespace plait

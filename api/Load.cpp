@@ -31,9 +31,11 @@ void checkParameters(const Program &program, const fs::path &weights) {
   });
 }
 
-Program loadText(const fs::path &file) {
-  Program program = Program::parse(file);
+Program loadText(const fs::path &file, std::optional<std::string_view> contents) {
+  Program program = contents ? Program::parse(std::string(*contents), file) : Program::parse(file);
   fs::path weights = weightsFileOf(*program.module, file);
+  if (!weights.empty() && contents && !file.has_parent_path())
+    throw Error("IR text in memory has no folder to find its weights in");
   if (!weights.empty())
     program.parameters = readSafetensors(weights);
   checkParameters(program, weights);
@@ -70,7 +72,7 @@ Program loadProgram(const fs::path &file, const LoadOptions &options) {
     throw Error("{} is not a model's source, which ends in .onnx, .onnxtxt or .mlir",
                 file.string());
   bool isText = file.extension() == ".mlir";
-  Program program = isText ? loadText(file) : importOnnx(file, options);
+  Program program = isText ? loadText(file, options.contents) : importOnnx(file, options);
   (isText ? specialize : adjustPorts)(program, options);
   return program;
 }

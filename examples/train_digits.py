@@ -14,7 +14,7 @@ import plait
 import plait.numpy as pnp
 from plait import nn
 
-type Weights = dict[str, Any]
+Weights = dict[str, Any]
 
 EPOCHS, BATCH, HELD_OUT = 12, 32, 360
 SHAPES = {"conv1": (16, 1, 3, 3), "conv2": (32, 16, 3, 3), "dense": (10, 32 * 4 * 4)}

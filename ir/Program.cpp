@@ -62,6 +62,16 @@ Program::Program()
   module = mlir::ModuleOp::create(mlir::UnknownLoc::get(context.get()));
 }
 
+Program::Program(Program &&other) noexcept = default;
+Program::~Program() = default;
+
+Program &Program::operator=(Program &&other) noexcept {
+  if (this == &other)
+    return *this;
+  std::destroy_at(this); // Assigning each member would free the context before the module in it.
+  return *std::construct_at(this, std::move(other));
+}
+
 Program Program::parse(const std::filesystem::path &file) {
   auto contents = llvm::MemoryBuffer::getFile(file.string());
   if (!contents)
@@ -80,6 +90,13 @@ Program Program::parse(const std::string &text, const std::string &name) {
       throw Error("{}: @{} cannot be private", name, entry);
   checkSignature(program.main());
   return program;
+}
+
+std::string Program::str(bool withLocations) const {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.get().print(stream, mlir::OpPrintingFlags().enableDebugInfo(withLocations));
+  return text;
 }
 
 mlir::func::FuncOp Program::main() const {

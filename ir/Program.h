@@ -26,11 +26,18 @@ inline constexpr llvm::StringLiteral kTiedAttr = "plait.tied";
 struct Program {
   /// A program with an empty module, in a context of its own.
   Program();
+  // These are out of line, so that the users of libplait need none of MLIR's symbols.
+  Program(Program &&other) noexcept;
+  Program &operator=(Program &&other) noexcept;
+  ~Program();
 
   /// Reads IR text. Throws Error if it is malformed.
   static Program parse(const std::filesystem::path &file);
   /// The same for text in memory, which messages call `name`.
   static Program parse(const std::string &text, const std::string &name);
+
+  /// The IR text, which does not hold the parameters' elements.
+  std::string str(bool withLocations = false) const;
 
   mlir::func::FuncOp main() const;
 

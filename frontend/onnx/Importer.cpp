@@ -5,7 +5,7 @@
 namespace plait {
 
 Program importOnnx(const std::filesystem::path &file, const ImportOptions &options) {
-  importer::Model model(file);
+  importer::Model model(file, options.contents);
   array::Graph graph;
   importer::WeightRecorder weights(model, graph, options.keepWeights);
   Program program = graph.finish(importer::translate(model, graph, weights, options));

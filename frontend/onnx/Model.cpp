@@ -129,14 +129,16 @@ struct Model::Messages {
   std::deque<onnx::FunctionProto> functions;
 };
 
-Model::Model(const fs::path &file) : messages(std::make_shared<Messages>()) {
-  std::shared_ptr<llvm::MemoryBuffer> contents = mapFile(file, "the model");
-  this->file = fs::absolute(file);
+Model::Model(const fs::path &file, std::optional<std::string_view> contents)
+    : messages(std::make_shared<Messages>()) {
+  std::shared_ptr<llvm::MemoryBuffer> mapped = contents ? nullptr : mapFile(file, "the model");
+  std::string_view bytes = contents ? *contents : std::string_view(mapped->getBuffer());
+  if (mapped || file.has_parent_path())
+    this->file = fs::absolute(file);
   onnx::ModelProto &model = messages->model;
   if (file.extension() == ".onnxtxt")
-    parseText(file, contents->getBuffer().str(), model);
-  else if (contents->getBufferSize() > INT_MAX ||
-           !model.ParseFromString(std::string_view(contents->getBuffer())))
+    parseText(file, std::string(bytes), model);
+  else if (bytes.size() > INT_MAX || !model.ParseFromString(bytes))
     model.Clear();
   if (!model.has_graph() || model.opset_import().empty())
     throw Error("{} is not an ONNX model, or it is truncated", file.string());
@@ -179,6 +181,8 @@ std::shared_ptr<llvm::MemoryBuffer> Model::weightsFile(const std::string &locati
   std::shared_ptr<llvm::MemoryBuffer> &weights = weightsFiles[location];
   if (weights)
     return weights;
+  if (file.empty())
+    throw Error("a model in memory has no folder to find the weights file '{}' in", location);
   fs::path relative = fs::path(location).lexically_normal(), path = file.parent_path() / relative;
   std::error_code ignored; // Mapping the file reports the same trouble.
   if (relative.empty() || relative.is_absolute() || *relative.begin() == ".." ||

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 
 namespace onnx {
 class FunctionProto;
@@ -26,7 +27,8 @@ bool isSupportedType(int64_t code);
 class Model {
 public:
   /// Throws Error unless `file` holds a model, as protobuf or, if it is an `.onnxtxt`, as text.
-  explicit Model(const std::filesystem::path &file);
+  /// `contents` are as in ImportOptions.
+  explicit Model(const std::filesystem::path &file, std::optional<std::string_view> contents = {});
 
   const onnx::ModelProto &proto() const;
 

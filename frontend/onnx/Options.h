@@ -4,12 +4,16 @@
 #include "support/Tensor.h"
 
 #include <map>
+#include <optional>
 #include <string>
 
 namespace plait {
 
 /// How to specialize a model. A name that the model does not have is an error.
 struct ImportOptions {
+  /// Stands for the file, which then need not exist. Its name still gives the format, and its
+  /// folder, if it has one, the external weights.
+  std::optional<std::string_view> contents;
   /// Fixes named sizes.
   std::map<std::string, int64_t> dims;
   /// Fixes the shapes of inputs.
@@ -30,6 +34,13 @@ public:
       : Error("{} needs the value of the input '{}' at compile time; pass --const {}=FILE.npy",
               user, input, input),
         input(input) {}
+
+  /// The same without the command line's option.
+  std::string forLibraries() const {
+    return fmt::format(
+        "the model needs the value of the input '{}' at compile time; pass it in `constants`",
+        input);
+  }
 
   std::string input;
 };

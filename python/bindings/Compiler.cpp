@@ -1,15 +1,17 @@
 // `_core.Program`, and the ways from it or from a file to a `_core.Runner`.
 #include "api/Cache.h"
+#include "api/Choices.h"
+#include "api/Copies.h"
 #include "api/Emit.h"
 #include "frontend/array/Call.h"
 #include "python/bindings/Casters.h"
+#include "python/bindings/Exchange.h"
 #include "python/bindings/ResultPool.h"
 #include "python/bindings/Runner.h"
 #include "runtime/Binding.h"
 #include "runtime/ExecutableFile.h"
 #include "runtime/cpu/Workspace.h"
 
-#include <fmt/ranges.h>
 #include <mutex>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
@@ -33,32 +35,10 @@ auto withoutGil(auto work) {
   return work();
 }
 
-template <typename T>
-T choose(std::string_view option, const std::string &name,
-         const std::map<std::string, T> &choices) {
-  if (!choices.contains(name))
-    throw Error("{} must be one of '{}', not '{}'", option,
-                fmt::join(llvm::make_first_range(choices), "', '"), name);
-  return choices.at(name);
-}
-
-DType choosePrecision(std::string_view option, const std::string &name) {
-  return choose<DType>(option, name,
-                       {{"f32", DType::F32}, {"f16", DType::F16}, {"bf16", DType::BF16}});
-}
-
 void constructTarget(Target *self, const std::string &device, const std::string &precision,
                      const std::optional<std::string> &cpu,
                      const std::optional<std::string> &arch) {
-  bool isGpu = choose<bool>("target", device, {{"cpu", false}, {"cuda", true}});
-  if (!isGpu && arch)
-    throw Error("arch does not go with the target '{}'", device);
-  Target target = Target::cpu(cpu.value_or(isGpu ? "x86-64-v3" : "native"));
-  if (isGpu)
-    target = Target::cuda(
-        choose<int>("arch", arch.value_or("sm_80"), {{"sm_80", 80}, {"sm_90", 90}}), target);
-  target.precision = choosePrecision("precision", precision);
-  new (self) Target(target);
+  new (self) Target(chooseTarget(device, precision, cpu, arch));
 }
 
 void constructOptions(LoadOptions *self,
@@ -67,15 +47,8 @@ void constructOptions(LoadOptions *self,
                       std::vector<std::string> outputs,
                       const std::optional<std::string> &ioPrecision) {
   LoadOptions options{{.shapes = std::move(shapes), .outputs = std::move(outputs)}};
-  for (const auto &[name, range] : dims) {
-    auto [low, high] = range;
-    if (low < 0 || low > high)
-      throw Error("the size '{}' cannot be from {} to {}", name, low, high);
-    if (low == high)
-      options.dims[name] = low;
-    else
-      options.ranges[name] = {low, high};
-  }
+  for (const auto &[name, range] : dims)
+    chooseSize(options, name, {range.first, range.second});
   for (auto [name, array] : constants)
     options.constants.emplace(nb::str(name).c_str(), numpy::toTensor(array));
   if (ioPrecision)
@@ -83,14 +56,18 @@ void constructOptions(LoadOptions *self,
   new (self) LoadOptions(std::move(options));
 }
 
-Program load(const fs::path &file, LoadOptions options, bool keepWeights) {
+Program load(const fs::path &file, LoadOptions options, bool keepWeights,
+             const std::optional<nb::bytes> &contents) {
   options.keepWeights = keepWeights;
+  if (contents)
+    options.contents.emplace(contents->c_str(), contents->size());
   try {
     return withoutGil([&] { return loadProgram(file, options); });
   } catch (const NeedsConstant &need) {
-    throw Error("the model needs the value of the input '{}' at compile time; pass it in "
-                "`constants`",
-                need.input);
+    nb::object error = nb::module_::import_("plait._core").attr("Error")(need.forLibraries());
+    error.attr("_needed_input") = need.input;
+    PyErr_SetObject(error.type().ptr(), error.ptr());
+    throw nb::python_error();
   }
 }
 
@@ -100,13 +77,6 @@ Program &intact(Program &program) {
   return program;
 }
 
-std::string print(Program &program, bool locations) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  intact(program).module->print(stream, mlir::OpPrintingFlags().enableDebugInfo(locations));
-  return text;
-}
-
 Program specializeCopy(Program &program, const LoadOptions &options) {
   Program copy = copyProgram(intact(program));
   specialize(copy, options);
@@ -114,7 +84,7 @@ Program specializeCopy(Program &program, const LoadOptions &options) {
 }
 
 std::shared_ptr<Runner> makeRunner(Executable executable, std::optional<int> threads) {
-  return std::make_shared<Runner>(std::move(executable), threads.value_or(defaultThreadCount()));
+  return std::make_shared<Runner>(std::move(executable), threads);
 }
 
 std::shared_ptr<Runner> compileProgram(Program &program, const Target &target,
@@ -127,12 +97,14 @@ std::shared_ptr<Runner> compileProgram(Program &program, const Target &target,
                     threads);
 }
 
-std::vector<nb::object> run(Runner &runner, const nb::list &inputs, const nb::list &outputs) {
-  Request request;
-  for (nb::handle input : inputs)
-    request.inputs.push_back(numpy::asArray(input));
-  for (nb::handle output : outputs)
-    request.outputs.push_back(output.is_none() ? nb::object() : nb::borrow(output));
+std::vector<nb::object> run(Runner &runner, const nb::list &inputs, const nb::list &outputs,
+                            nb::handle stream) {
+  Request request{.stream = toStream(stream)};
+  request.inputs.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    request.inputs.push_back(borrowArray(inputs[i], request.stream));
+  for (size_t i = 0; i < outputs.size(); ++i)
+    request.outputs.push_back(outputs[i].is_none() ? nb::object() : nb::object(outputs[i]));
   return runner.run(std::move(request));
 }
 
@@ -168,7 +140,22 @@ void bindRunner(nb::module_ &module) {
           "file"_a)
       .def_prop_ro("inputs", [](const Runner &runner) { return runner.executable().inputs; })
       .def_prop_ro("outputs", [](const Runner &runner) { return runner.executable().outputs; })
-      .def("run", run, "inputs"_a, "outputs"_a, "An output that is None or missing is allocated.");
+      .def_prop_ro("threads", &Runner::chosenThreads)
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes &contents, std::optional<int> threads) {
+            auto bytes = std::as_bytes(std::span(contents.c_str(), contents.size()));
+            return makeRunner(parseExecutable(MappedFile::copyOf(bytes)), threads);
+          },
+          "contents"_a, "threads"_a.none())
+      .def("to_bytes",
+           [](const Runner &runner) {
+             std::string contents =
+                 withoutGil([&] { return serializeExecutable(runner.executable()); });
+             return nb::bytes(contents.data(), contents.size());
+           })
+      .def("run", run, "inputs"_a, "outputs"_a, "stream"_a.none() = nb::none(),
+           "An output that is None or missing is allocated.");
 
   module.def(
       "release_memory",
@@ -191,8 +178,8 @@ void bindCompiler(nb::module_ &module) {
       .def("__init__", constructOptions, "dims"_a, "shapes"_a, "constants"_a, "outputs"_a,
            "io_precision"_a.none());
   nb::class_<Program>(module, "Program", "A graph with its constants. `str` gives its IR.")
-      .def_static("_load", load, "file"_a, "options"_a, "keep_weights"_a)
-      .def("__str__", [](Program &program) { return print(program, false); })
+      .def_static("_load", load, "file"_a, "options"_a, "keep_weights"_a, "contents"_a = nb::none())
+      .def("__str__", [](Program &program) { return intact(program).str(); })
       .def("_weights", [](Program &program) { return intact(program).parameters; })
       .def(
           "_call",

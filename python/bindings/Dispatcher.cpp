@@ -3,6 +3,7 @@
 #include "python/bindings/Casters.h"
 #include "python/bindings/Signature.h"
 #include "python/bindings/Specialization.h"
+#include "python/bindings/Tree.h"
 
 #include <algorithm>
 #include <cstring>
@@ -76,10 +77,10 @@ private:
   Signature describe(nb::handle arguments, nb::handle keywords,
                      std::vector<nb::object> &inputs) const {
     Signature signature;
-    auto positional = nb::borrow<nb::tuple>(arguments);
+    auto positional = itemsOf(arguments);
     inputs.reserve(positional.size());
-    for (size_t i = 0; i < positional.size(); ++i)
-      signature.add(positional[i], policies.size() ? policyFor(nb::int_(i)) : usual, inputs);
+    for (Py_ssize_t i = 0; i < std::ssize(positional); ++i)
+      signature.add(positional[i], hasPolicies ? policyFor(nb::int_(i)) : usual, inputs);
     if (keywords)
       for (auto [name, argument] : nb::borrow<nb::dict>(keywords)) {
         signature.addKeyword(name);
@@ -110,6 +111,7 @@ private:
 
   Policy usual;
   nb::dict policies;
+  bool hasPolicies = policies.size() > 0;
   bool takesOut, allowsOverlap;
   std::unordered_map<size_t, std::shared_ptr<Entry>> entries;
   uint64_t clock = 0;
@@ -143,6 +145,9 @@ PyType_Slot slots[] = {{Py_tp_call, reinterpret_cast<void *>(callSlot)},
 void construct(Specialization *self, std::shared_ptr<Runner> runner, nb::object result,
                const std::vector<std::tuple<size_t, size_t, Form>> &slots,
                std::vector<nb::tuple> guards, std::vector<nb::object> captured) {
+  for (const nb::tuple &guard : guards)
+    if (guard.size() < 2 || guard.size() > kLongestGuard)
+      throw Error("a guard has from 2 to {} items", kLongestGuard);
   new (self) Specialization{
       std::move(runner), std::move(result), {}, std::move(guards), std::move(captured)};
   for (auto [leaf, output, form] : slots)

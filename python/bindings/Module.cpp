@@ -41,6 +41,8 @@ NB_MODULE(_core, module) {
   bindGraph(module);
   bindOps(module);
   bindControl(module);
+  bindExchange(module);
+  bindMetadata(module);
   bindCompiler(module);
   bindExplain(module);
   bindDebugging(module);

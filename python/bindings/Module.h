@@ -22,6 +22,8 @@ void bindSize(nb::module_ &module);
 void bindGraph(nb::module_ &module);
 void bindOps(nb::module_ &module);
 void bindControl(nb::module_ &module);
+void bindExchange(nb::module_ &module);
+void bindMetadata(nb::module_ &module);
 void bindCompiler(nb::module_ &module);
 void bindExplain(nb::module_ &module);
 void bindDebugging(nb::module_ &module);

@@ -15,13 +15,14 @@ enum Slot : uint16_t {
   FromAny = 69,
   NewFromDescriptor = 94,
   ToDescriptor = 174,
+  SetBase = 282,
   SetAllocator = 304,
 };
 
 /// The start of a `numpy.dtype`.
 struct Descriptor {
   PyObject head;
-  PyTypeObject *scalarType;
+  PyObject *scalarType;
   char kind, code, byteOrder, unused;
   int number;
   uint64_t flags;
@@ -76,18 +77,13 @@ bool NdArray::isDense() const {
   return has(RowMajor | Aligned) && Descriptor::of(descriptor).byteOrder != '>';
 }
 
-Tensor NdArray::view() const {
-  return {dtype(), {sizeList, sizeList + rank}, {std::shared_ptr<void>(), data}};
+TensorView NdArray::view() const {
+  return {.data = data, .dtype = dtype(), .sizes = sizes(), .isReadOnly = !has(Writeable)};
 }
 
 bool isPlainArray(nb::handle object) { return Py_IS_TYPE(object.ptr(), typeAt(ArrayType)); }
 bool isArray(nb::handle object) { return PyObject_TypeCheck(object.ptr(), typeAt(ArrayType)); }
 bool isScalar(nb::handle object) { return PyObject_TypeCheck(object.ptr(), typeAt(ScalarType)); }
-
-bool convertsItself(nb::handle object) {
-  static PyObject *const name = PyUnicode_InternFromString("__array__");
-  return _PyType_Lookup(Py_TYPE(object.ptr()), name) != nullptr; // It raises nothing, so is quick.
-}
 
 nb::handle descriptorOf(DType dtype) {
   nb::handle &descriptor = descriptors[static_cast<size_t>(dtype)];
@@ -103,8 +99,10 @@ nb::handle descriptorOf(DType dtype) {
 std::optional<DType> findDType(nb::handle dtype) {
   constexpr int kFirstUserType = 256;
   const Descriptor &descriptor = Descriptor::of(dtype);
+  if (dtype.is(descriptors[static_cast<size_t>(DType::BF16)]))
+    return DType::BF16;
   if (descriptor.number >= kFirstUserType)
-    return std::string_view(descriptor.scalarType->tp_name).ends_with("bfloat16")
+    return nb::getattr(descriptor.scalarType, "__name__").equal(nb::str("bfloat16"))
                ? std::optional(DType::BF16)
                : std::nullopt;
   for (const DTypeInfo &info : kDTypes)
@@ -125,6 +123,22 @@ nb::object empty(DType dtype, std::span<const int64_t> sizes) {
   return adopt(call<PyObject *>(NewFromDescriptor, table[ArrayType],
                                 descriptorOf(dtype).inc_ref().ptr(), static_cast<int>(sizes.size()),
                                 sizes.data(), nullptr, nullptr, 0, nullptr));
+}
+
+nb::object viewOf(const SharedTensor &tensor, nb::object owner) {
+  const TensorView &view = tensor.view();
+  if (view.bytes() == 0) // Its data may be null, which would ask NumPy to allocate.
+    return empty(view.dtype, view.sizes);
+  std::vector<int64_t> strides;
+  for (int64_t stride : tensor.strides())
+    strides.push_back(stride * bytesOf(view.dtype));
+  nb::object array = adopt(call<PyObject *>(
+      NewFromDescriptor, table[ArrayType], descriptorOf(view.dtype).inc_ref().ptr(),
+      static_cast<int>(strides.size()), view.sizes.data(), strides.data(), view.data,
+      view.isReadOnly ? 0 : int{NdArray::Writeable}, nullptr));
+  if (call<int>(SetBase, array.ptr(), owner.release().ptr()) < 0)
+    throw nb::python_error();
+  return array;
 }
 
 nb::object asArray(nb::handle object) {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "python/bindings/Module.h"
+#include "runtime/TensorView.h"
 #include "support/Error.h"
-#include "support/Tensor.h"
 
 #include <optional>
 
@@ -34,8 +34,8 @@ struct NdArray {
   int64_t elementBytes() const;
   /// Whether it is row-major, aligned, and in this machine's byte order.
   bool isDense() const;
-  /// The elements of a dense array, which must outlive the tensor.
-  Tensor view() const;
+  /// The elements of a dense array, which must outlive the view.
+  TensorView view() const;
 };
 
 /// A `numpy.ndarray`, or with `isArray` also an instance of a subclass.
@@ -43,8 +43,6 @@ bool isPlainArray(nb::handle object);
 bool isArray(nb::handle object);
 /// A `numpy.generic`.
 bool isScalar(nb::handle object);
-/// Whether its type has `__array__`, as the arrays of other libraries do.
-bool convertsItself(nb::handle object);
 
 /// The `numpy.dtype` for `dtype`. For bf16 it comes from the package ml_dtypes.
 nb::handle descriptorOf(DType dtype);
@@ -55,6 +53,8 @@ DType toDType(nb::handle dtypeLike);
 
 /// A row-major array whose elements are not initialized.
 nb::object empty(DType dtype, std::span<const int64_t> sizes);
+/// An array over a tensor on the host, whose elements `owner` keeps alive.
+nb::object viewOf(const SharedTensor &tensor, nb::object owner);
 /// `object` as a `numpy.ndarray`, and as a dense one. They copy only if they must.
 nb::object asArray(nb::handle object);
 nb::object dense(nb::handle object);

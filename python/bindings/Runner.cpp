@@ -1,5 +1,6 @@
 #include "python/bindings/Runner.h"
 
+#include "python/bindings/Exchange.h"
 #include "python/bindings/NumPy.h"
 #include "python/bindings/Overlap.h"
 #include "python/bindings/ResultPool.h"
@@ -70,27 +71,51 @@ private:
   std::vector<Use> uses;
 };
 
+/// The view of a NumPy array has no strides.
+TensorView viewOf(nb::handle array) {
+  const SharedTensor *tensor = asTensor(array);
+  return tensor ? tensor->view() : NdArray::of(array).view();
+}
+
+/// Another library's array is borrowed anew each time.
+bool isSameArray(nb::handle a, nb::handle b) {
+  auto stridesOf = [](nb::handle x) {
+    return asTensor(x) ? asTensor(x)->strides() : NdArray::of(x).strides();
+  };
+  TensorView x = viewOf(a), y = viewOf(b);
+  return x.data == y.data && x.dtype == y.dtype && std::ranges::equal(x.sizes, y.sizes) &&
+         std::ranges::equal(stridesOf(a), stridesOf(b));
+}
+
+nb::object borrowTarget(nb::handle target, const Port &port, void *stream) {
+  if (numpy::isArray(target))
+    return nb::borrow(target);
+  if (!nb::hasattr(target, "__dlpack__"))
+    throw Error("`out` must have a writeable array for '{}'", port.name);
+  return borrowArray(target, stream);
+}
+
 void tieOutputs(const Executable &executable, Request &request) {
   for (size_t i = 0; i < request.inputs.size(); ++i) {
     const Port &port = executable.inputs[i];
     if (port.tiedOutput < 0)
       continue;
     nb::object &output = request.outputs[port.tiedOutput];
-    if (output && !output.is(request.inputs[i]))
+    if (output && !isSameArray(output, request.inputs[i]))
       throw Error("'{}' is updated in place, so `out` can only name that same array", port.name);
-    if (!NdArray::of(request.inputs[i]).has(NdArray::Writeable))
+    if (viewOf(request.inputs[i]).isReadOnly)
       throw Error("'{}' is updated in place, but the array is read-only", port.name);
     output = request.inputs[i];
   }
 }
 
 void checkTarget(nb::handle target, const Port &port, std::span<const int64_t> sizes) {
-  if (!numpy::isArray(target) || !NdArray::of(target).has(NdArray::Writeable))
-    throw Error("`out` must have a writeable NumPy array for '{}'", port.name);
-  const NdArray &array = NdArray::of(target);
-  if (array.dtype() != port.dtype || !std::ranges::equal(array.sizes(), sizes))
+  TensorView array = viewOf(target);
+  if (array.isReadOnly)
+    throw Error("`out` must have a writeable array for '{}'", port.name);
+  if (array.dtype != port.dtype || !std::ranges::equal(array.sizes, sizes))
     throw Error("`out` must have {}[{}] for '{}', not {}[{}]", port.dtype, fmt::join(sizes, ", "),
-                port.name, array.dtype(), fmt::join(array.sizes(), ", "));
+                port.name, array.dtype, fmt::join(array.sizes, ", "));
 }
 
 /// For each output, the dense array that the model's code writes: the caller's own if it can be.
@@ -109,50 +134,101 @@ std::vector<nb::object> findBuffers(const Executable &executable, const Context 
   return buffers;
 }
 
-std::vector<Tensor> viewAll(std::span<const nb::object> arrays) {
-  std::vector<Tensor> tensors;
-  tensors.reserve(arrays.size());
+std::vector<TensorView> viewAll(std::span<const nb::object> arrays) {
+  std::vector<TensorView> views;
+  views.reserve(arrays.size());
   for (nb::handle array : arrays)
-    tensors.push_back(NdArray::of(array).view());
-  return tensors;
+    views.push_back(viewOf(array));
+  return views;
+}
+
+/// The runtime reads a tensor on a GPU in any layout.
+std::vector<nb::object> makeDense(std::vector<nb::object> arrays) {
+  for (nb::object &array : arrays)
+    if (!asTensor(array) && !NdArray::of(array).isDense())
+      array = numpy::dense(array);
+  return arrays;
+}
+
+void copyBack(std::span<nb::object> outputs, std::span<nb::object> buffers) {
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    if (!outputs[i])
+      outputs[i] = std::move(buffers[i]);
+    else if (!outputs[i].is(buffers[i]))
+      numpy::copyInto(outputs[i], buffers[i]);
+  }
 }
 
 } // namespace
 
-Runner::Runner(Executable executable, int threads)
-    : compiled(std::move(executable)), threads(threads) {}
+Runner::Runner(Executable executable, std::optional<int> threads)
+    : compiled(std::move(executable)), threads(threads) {
+  if (threads.value_or(1) < 1)
+    throw Error("a model needs at least 1 thread, not {}", *threads);
+}
 
 std::vector<nb::object> Runner::run(Request request) {
-  std::vector<nb::object> dense;
-  dense.reserve(request.inputs.size());
-  for (nb::handle input : request.inputs)
-    dense.push_back(numpy::dense(input));
-  std::vector<Tensor> inputs = viewAll(dense);
+  if (request.inputs.size() != compiled.inputs.size() ||
+      request.outputs.size() > compiled.outputs.size())
+    throw Error("the model has {} inputs and {} outputs", compiled.inputs.size(),
+                compiled.outputs.size());
+  std::vector<nb::object> given = request.outputs;
+  for (size_t i = 0; i < given.size(); ++i)
+    if (given[i])
+      request.outputs[i] = borrowTarget(given[i], compiled.outputs[i], request.stream);
+  auto isOnGpu = [](nb::handle array) { return array && asTensor(array); };
+  bool usesGpu =
+      std::ranges::any_of(request.inputs, isOnGpu) || std::ranges::any_of(request.outputs, isOnGpu);
+  request.outputs.resize(compiled.outputs.size());
+  tieOutputs(compiled, request);
+  usesGpu ? runOnGpu(request) : runOnHost(request);
+  for (size_t i = 0; i < given.size(); ++i)
+    if (given[i])
+      request.outputs[i] = given[i];
+  return std::move(request.outputs);
+}
+
+void Runner::runOnHost(Request &request) {
+  std::vector<nb::object> dense = makeDense(request.inputs);
+  std::vector<TensorView> inputs = viewAll(dense);
   auto context = borrowContext();
   context->planFor(inputs);
-
-  request.outputs.resize(executable().outputs.size());
-  tieOutputs(executable(), request);
-  std::vector<nb::object> buffers = findBuffers(executable(), *context, request);
-  std::vector<Tensor> outputs = viewAll(buffers);
+  std::vector<nb::object> buffers = findBuffers(compiled, *context, request);
+  std::vector<TensorView> outputs = viewAll(buffers);
   {
     nb::gil_scoped_release release;
-    context->run(inputs, outputs);
+    context->run(inputs, outputs, request.stream);
   }
+  copyBack(request.outputs, buffers);
+}
+
+/// Some arrays may still be on the host. The runtime refuses outputs that overlap anything.
+void Runner::runOnGpu(Request &request) {
+  std::vector<nb::object> dense = makeDense(request.inputs), buffers = request.outputs;
+  std::vector<TensorView> inputs = viewAll(dense);
+  auto context = borrowContext();
+  context->planFor(inputs);
   for (size_t i = 0; i < buffers.size(); ++i) {
-    if (!request.outputs[i])
-      request.outputs[i] = buffers[i];
-    else if (!request.outputs[i].is(buffers[i]))
-      numpy::copyInto(request.outputs[i], buffers[i]);
+    const Port &port = compiled.outputs[i];
+    if (buffers[i])
+      checkTarget(buffers[i], port, context->plannedSizes(i));
+    else
+      buffers[i] = nb::cast(allocateTensor(port.dtype, context->plannedSizes(i), compiled.device));
   }
-  return std::move(request.outputs);
+  buffers = makeDense(std::move(buffers));
+  std::vector<TensorView> outputs = viewAll(buffers);
+  {
+    nb::gil_scoped_release release;
+    context->run(inputs, outputs, request.stream);
+  }
+  copyBack(request.outputs, buffers);
 }
 
 std::unique_ptr<Context, Runner::GiveBack> Runner::borrowContext() {
   if (!model)
     model = std::make_shared<const Model>(compiled);
   if (idle.empty())
-    return {new Context(model, threads), {this}};
+    return {new Context(model, threadCount()), {this}};
   Context *context = idle.back().release();
   idle.pop_back();
   return {context, {this}};

@@ -1,4 +1,4 @@
-// `_core.Runner`: runs a compiled model on NumPy arrays.
+// `_core.Runner`: runs a compiled model on the arrays of any library.
 #pragma once
 
 #include "python/bindings/Module.h"
@@ -8,25 +8,28 @@ namespace plait::python {
 
 /// One call. The model updates each input that is tied to an output, which then is that input.
 struct Request {
-  /// NumPy arrays in any layout.
+  /// In any layout, as `borrowArray` gives them.
   std::vector<nb::object> inputs;
-  /// For each output, the array to write it to, or null for a new one.
+  /// For each output, any library's array to write it to, or null for a new one.
   std::vector<nb::object> outputs;
   /// Arrays whose elements the model holds as constants, and which it therefore must not update.
   std::span<const nb::object> captured = {};
   /// Whether an updated input may overlap others, which are then read before it is written.
   bool allowsOverlap = false;
+  /// What tensors on a GPU are read and written on.
+  void *stream = nullptr;
 };
 
 /// Calls hold the GIL except while the model's code runs, so threads may share a runner.
 class Runner {
 public:
-  Runner(Executable executable, int threads);
+  Runner(Executable executable, std::optional<int> threads);
   Runner(const Runner &) = delete;
   Runner &operator=(const Runner &) = delete;
 
   const Executable &executable() const { return compiled; }
-  int threadCount() const { return threads; }
+  std::optional<int> chosenThreads() const { return threads; }
+  int threadCount() const { return threads ? *threads : defaultThreadCount(); }
 
   /// Fills in and returns `request.outputs`.
   std::vector<nb::object> run(Request request);
@@ -46,11 +49,13 @@ private:
   };
 
   std::unique_ptr<Context, GiveBack> borrowContext();
+  void runOnHost(Request &request);
+  void runOnGpu(Request &request);
 
   Executable compiled;
   /// Loaded by the first call, so that code for another machine can be compiled and saved.
   std::shared_ptr<const Model> model;
-  int threads;
+  std::optional<int> threads;
   std::vector<std::unique_ptr<Context>> idle;
 };
 

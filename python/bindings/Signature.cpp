@@ -1,5 +1,6 @@
 #include "python/bindings/Signature.h"
 
+#include "python/bindings/Exchange.h"
 #include "python/bindings/NumPy.h"
 #include "python/bindings/Tree.h"
 
@@ -12,11 +13,16 @@ namespace {
 using numpy::NdArray;
 
 /// The words that say what follows. Sizes and counts are never negative.
-enum Mark : int8_t { Keyword = -1, Container = -2, Static = -3, Input = -4, Symbolic = -5 };
+enum Mark : int8_t {
+  Keyword = -1,
+  Container = -2,
+  Static = -3,
+  Input = -4,
+  Symbolic = -5,
+  OnGpu = -6
+};
 
-int64_t bitsOf(nb::handle number) {
-  return std::bit_cast<int64_t>(PyFloat_AS_DOUBLE(number.ptr()));
-}
+int64_t bitsOf(nb::handle number) { return std::bit_cast<int64_t>(PyFloat_AsDouble(number.ptr())); }
 
 /// Whether `==` would miss a difference, as between 0.0 and -0.0, or see none, as between NaNs.
 bool isComparedByBits(nb::handle x) { return PyFloat_CheckExact(x.ptr()) || numpy::isScalar(x); }
@@ -47,7 +53,7 @@ bool isSameValue(nb::handle a, nb::handle b) {
   if (PyFloat_CheckExact(x))
     return bitsOf(a) == bitsOf(b);
   if (PyTuple_CheckExact(x))
-    return std::ranges::equal(Branch::of(a)->items(), Branch::of(b)->items(), isSameValue);
+    return std::ranges::equal(itemsOf(a), itemsOf(b), isSameValue);
   if (numpy::isScalar(a))
     return a.attr("tobytes")().equal(b.attr("tobytes")());
   return (PyLong_CheckExact(x) || PyUnicode_CheckExact(x) || PyBytes_CheckExact(x)) && a.equal(b);
@@ -61,7 +67,7 @@ bool isTraced(nb::handle leaf, Traced traced) {
   if (PyLong_CheckExact(leaf.ptr()) || PyBool_Check(leaf.ptr()))
     return traced >= Traced::Everything;
   if (!numpy::isScalar(leaf))
-    return traced >= Traced::Arrays && numpy::convertsItself(leaf);
+    return traced >= Traced::Arrays && isArrayLike(leaf);
   std::optional<DType> dtype = numpy::findDType(nb::object(leaf.attr("dtype")));
   return dtype && traced >= (isFloat(*dtype) ? Traced::Arrays : Traced::Everything);
 }
@@ -84,7 +90,7 @@ void Signature::add(nb::handle argument, const Policy &policy, std::vector<nb::o
   } else if (isTraced(argument, policy.traced)) {
     addWord(Input);
     addObject(argument.type());
-    addArray(arrays.emplace_back(numpy::asArray(argument)), policy);
+    addArray(arrays.emplace_back(borrowArray(argument)), policy);
   } else {
     addWord(Static);
     addObject(argument);
@@ -97,18 +103,27 @@ void Signature::addKeyword(nb::handle name) {
 }
 
 void Signature::addArray(nb::handle object, const Policy &policy) {
-  const NdArray &array = NdArray::of(object);
-  addWord(static_cast<int64_t>(array.dtype()));
-  addWord(array.rank);
-  for (int axis = 0; axis < array.rank; ++axis) {
-    auto isThis = [&](int named) { return named == axis || named == axis - array.rank; };
-    addWord(std::ranges::any_of(policy.symbolicAxes, isThis) ? Symbolic : array.sizes()[axis]);
+  if (const SharedTensor *tensor = asTensor(object)) {
+    addType(tensor->view().dtype, tensor->view().sizes, policy);
+    return addWord(OnGpu);
   }
+  const NdArray &array = NdArray::of(object);
+  addType(array.dtype(), array.sizes(), policy);
   // Strides decide whether a reshape is a view, and so where a write to it lands.
   addWord(array.has(NdArray::RowMajor));
   if (!array.has(NdArray::RowMajor))
     for (int64_t stride : array.strides())
       addWord(stride);
+}
+
+void Signature::addType(DType dtype, std::span<const int64_t> sizes, const Policy &policy) {
+  int64_t rank = std::ssize(sizes);
+  addWord(static_cast<int64_t>(dtype));
+  addWord(rank);
+  for (int64_t axis = 0; axis < rank; ++axis) {
+    auto isThis = [&](int named) { return named == axis || named == axis - rank; };
+    addWord(std::ranges::any_of(policy.symbolicAxes, isThis) ? Symbolic : sizes[axis]);
+  }
 }
 
 void Signature::addWord(int64_t word) {

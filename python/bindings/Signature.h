@@ -2,7 +2,9 @@
 #pragma once
 
 #include "python/bindings/Module.h"
+#include "support/DType.h"
 
+#include <span>
 #include <vector>
 
 namespace plait::python {
@@ -31,7 +33,7 @@ class Signature {
 public:
   Signature();
 
-  /// Adds an argument, and appends its traced leaves to `arrays`, each as a `numpy.ndarray`.
+  /// Adds an argument, and appends its traced leaves to `arrays`, each as `borrowArray` gives it.
   void add(nb::handle argument, const Policy &policy, std::vector<nb::object> &arrays,
            int depth = 0);
   void addKeyword(nb::handle name);
@@ -43,6 +45,7 @@ public:
 
 private:
   void addArray(nb::handle array, const Policy &policy);
+  void addType(DType dtype, std::span<const int64_t> sizes, const Policy &policy);
   void addWord(int64_t word);
   void addObject(nb::handle object);
 

@@ -1,5 +1,6 @@
 #include "python/bindings/Specialization.h"
 
+#include "python/bindings/Exchange.h"
 #include "python/bindings/NumPy.h"
 #include "python/bindings/Signature.h"
 #include "python/bindings/Tree.h"
@@ -10,8 +11,10 @@ namespace plait::python {
 namespace {
 
 bool holds(const nb::tuple &guard) {
-  PyObject *const *items = PySequence_Fast_ITEMS(guard.ptr());
-  nb::object found = nb::steal(PyObject_Vectorcall(items[1], items + 2, guard.size() - 2, nullptr));
+  std::array<PyObject *, kLongestGuard> items{};
+  auto all = itemsOf(guard);
+  std::ranges::transform(all, items.begin(), [](nb::handle item) { return item.ptr(); });
+  nb::object found = nb::steal(PyObject_Vectorcall(items[1], &items[2], all.size() - 2, nullptr));
   if (found)
     return isSameValue(found, items[0]);
   if (!PyErr_ExceptionMatches(PyExc_Exception))
@@ -23,6 +26,8 @@ bool holds(const nb::tuple &guard) {
 nb::object present(nb::object array, Form form) {
   if (form == Form::Array)
     return array;
+  if (const SharedTensor *tensor = asTensor(array))
+    return form == Form::Scalar ? array : toHost(*tensor).attr("item")();
   return form == Form::Scalar ? numpy::toScalar(array) : array.attr("item")();
 }
 

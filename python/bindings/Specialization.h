@@ -14,6 +14,8 @@ struct Slot {
   Form form;
 };
 
+inline constexpr size_t kLongestGuard = 4;
+
 struct Specialization {
   /// Whether all that the trace read besides its arguments is as it was.
   bool isCurrent() const;

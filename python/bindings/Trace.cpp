@@ -17,14 +17,14 @@ template <typename T> nb::object own(T *object) {
 /// Such as `train.py:12`. It looks no further out than `last`.
 std::optional<std::string> locateUser(const void *last) {
   for (nb::object held = own(PyThreadState_GetFrame(PyThreadState_Get()));
-       held && held.ptr() != last;) {
+       held && !held.is_none() && held.ptr() != last;) {
     auto *frame = reinterpret_cast<PyFrameObject *>(held.ptr());
     nb::object name = own(PyFrame_GetCode(frame)).attr("co_filename");
     nb::bytes encoded(name.attr("encode")("utf-8", "replace"));
     std::string_view file = encoded.c_str();
     if (std::ranges::none_of(libraryPaths, [&](auto &path) { return file.starts_with(path); }))
       return fmt::format("{}:{}", file, PyFrame_GetLineNumber(frame));
-    held = own(PyFrame_GetBack(frame));
+    held = held.attr("f_back");
   }
   return std::nullopt;
 }

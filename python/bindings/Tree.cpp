@@ -13,6 +13,10 @@ using namespace nb::literals;
 
 constexpr int kDeepest = 200;
 
+nb::handle orderedDict;
+
+nb::object asTuple(nb::handle list) { return adopt(PyList_AsTuple(list.ptr())); }
+
 nb::object rebuildNext(nb::handle like, std::span<const nb::object> &leaves, int depth) {
   std::optional<Branch> branch = Branch::of(like, depth);
   if (!branch) {
@@ -26,12 +30,12 @@ nb::object rebuildNext(nb::handle like, std::span<const nb::object> &leaves, int
   if (PyList_CheckExact(like.ptr()))
     return items;
   if (PyTuple_CheckExact(like.ptr()))
-    return adopt(PyList_AsTuple(items.ptr()));
+    return asTuple(items);
   if (PyTuple_Check(like.ptr()))
-    return adopt(PyTuple_Type.tp_new(Py_TYPE(like.ptr()), nb::make_tuple(items).ptr(), nullptr));
+    return nb::handle(&PyTuple_Type).attr("__new__")(like.type(), items);
   nb::object dict = like.type()();
   for (size_t i = 0; i < items.size(); ++i)
-    dict[nb::handle(branch->keys()[i])] = items[i];
+    dict[branch->keys()[static_cast<Py_ssize_t>(i)]] = items[i];
   return dict;
 }
 
@@ -44,17 +48,10 @@ std::optional<Branch> Branch::of(nb::handle tree, int depth) {
   if (PyTuple_CheckExact(object) || (PyTuple_Check(object) && nb::hasattr(tree, "_fields")))
     return Branch(nb::borrow(tree));
   if (PyList_CheckExact(object))
-    return Branch(adopt(PyList_AsTuple(object)));
-  if (PyDict_CheckExact(object) || PyODict_CheckExact(object))
-    return Branch(adopt(PyMapping_Values(object)), adopt(PyMapping_Keys(object)));
+    return Branch(asTuple(tree));
+  if (PyDict_CheckExact(object) || tree.type().is(orderedDict))
+    return Branch(asTuple(adopt(PyMapping_Values(object))), asTuple(adopt(PyMapping_Keys(object))));
   return std::nullopt;
-}
-
-std::span<PyObject *const> Branch::view(nb::handle sequence) {
-  if (!sequence)
-    return {};
-  return {PySequence_Fast_ITEMS(sequence.ptr()),
-          static_cast<size_t>(PySequence_Fast_GET_SIZE(sequence.ptr()))};
 }
 
 void flatten(nb::handle tree, std::vector<nb::object> &leaves, int depth) {
@@ -70,6 +67,7 @@ nb::object rebuild(nb::handle like, std::span<const nb::object> leaves) {
 }
 
 void bindTrees(nb::module_ &module) {
+  orderedDict = nb::module_::import_("collections").attr("OrderedDict");
   module.def("is_leaf", [](nb::handle tree) { return !Branch::of(tree); }, "tree"_a.none());
   module.def(
       "flatten",

@@ -4,10 +4,18 @@
 #include "python/bindings/Module.h"
 
 #include <optional>
+#include <ranges>
 #include <span>
 #include <vector>
 
 namespace plait::python {
+
+/// The items of a tuple, which may be null. Unlike nanobind's iterator, it allocates nothing.
+inline auto itemsOf(nb::handle tuple) {
+  return std::views::iota(Py_ssize_t{0}, tuple ? Py_SIZE(tuple.ptr()) : 0) |
+         std::views::transform(
+             [tuple](Py_ssize_t i) { return nb::handle(PyTuple_GetItem(tuple.ptr(), i)); });
+}
 
 /// What a container holds at one moment.
 class Branch {
@@ -15,16 +23,15 @@ public:
   /// Nothing for a leaf. Throws Error if `depth` suggests that a container holds itself.
   static std::optional<Branch> of(nb::handle tree, int depth = 0);
 
-  std::span<PyObject *const> items() const { return view(itemList); }
+  auto items() const { return itemsOf(itemTuple); }
   /// Empty unless it is a dict.
-  std::span<PyObject *const> keys() const { return view(keyList); }
+  auto keys() const { return itemsOf(keyTuple); }
 
 private:
   Branch(nb::object items, nb::object keys = {})
-      : itemList(std::move(items)), keyList(std::move(keys)) {}
-  static std::span<PyObject *const> view(nb::handle sequence);
+      : itemTuple(std::move(items)), keyTuple(std::move(keys)) {}
 
-  nb::object itemList, keyList;
+  nb::object itemTuple, keyTuple;
 };
 
 /// Appends the leaves in order.

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from math import prod
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, NewType, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -14,7 +14,10 @@ from plait import _operators, _tracing
 from plait._core import Error, Graph, Size, Value, ops
 from plait._storage import Shape, Storage
 
-type Operand = Array | Size | ArrayLike | Sequence[Operand]
+if TYPE_CHECKING:
+    Operand: TypeAlias = "Array | Size | ArrayLike | Sequence[Operand]"
+else:  # numpy/_eager.py looks for this name in signatures, where an alias would be expanded.
+    Operand = NewType("Operand", object)
 
 _PLAIN_ARRAY = (
     "traced values cannot be written into a plain NumPy array; make the array with "

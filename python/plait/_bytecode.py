@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from types import CodeType
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,11 +29,18 @@ _ADD_CONSTANT = r"LOAD_CONST BINARY_OP "
 # `self.n += 1` or `counts["f"] += 1`. No traced value can depend on it.
 _TALLY = re.compile(
     rf"{_ADD_CONSTANT}STORE_IT |(LOAD_ATTR )*(COPY LOAD_ATTR {_ADD_CONSTANT}SWAP STORE_ATTR "
-    rf"|LOAD_CONST COPY COPY BINARY_SUBSCR {_ADD_CONSTANT}SWAP SWAP STORE_SUBSCR )"
+    rf"|LOAD_CONST COPY COPY BINARY_(SUBSCR|OP) {_ADD_CONSTANT}SWAP SWAP STORE_SUBSCR )"
 )
 _LONGEST_TALLY = 16
 _APPEND = ("LOAD_ATTR", "append")
 
+# What other releases of Python call the instructions of 3.12.
+_SYNONYMS = {
+    "LOAD_METHOD": "LOAD_ATTR",
+    "LOAD_CLASSDEREF": "LOAD_FROM_DICT_OR_DEREF",
+    "LOAD_FAST_BORROW": "LOAD_FAST",
+    "LOAD_SMALL_INT": "LOAD_CONST",
+}
 _GLOBAL_LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_FROM_DICT_OR_GLOBALS"}
 _CELL_LOADS = {"LOAD_DEREF", "LOAD_FROM_DICT_OR_DEREF"}
 _ATTRIBUTE_LOADS = {"LOAD_ATTR", "LOAD_SUPER_ATTR", "IMPORT_FROM"}
@@ -58,13 +66,22 @@ class Reads:
     is_reflective: bool = False
 
 
-def _word(instruction: dis.Instruction, variable: str) -> str:
+class _Instruction(NamedTuple):
+    opname: str
+    argval: Any
+
+
+def _word(instruction: _Instruction, variable: str) -> str:
     is_store = instruction.opname in ("STORE_GLOBAL", "STORE_DEREF")
     return "STORE_IT " if is_store and instruction.argval == variable else f"{instruction.opname} "
 
 
-def _without_tallies(code: CodeType) -> Iterator[dis.Instruction]:
-    instructions = [i for i in dis.get_instructions(code) if i.opname != "EXTENDED_ARG"]
+def _without_tallies(code: CodeType) -> Iterator[_Instruction]:
+    instructions = [
+        _Instruction(_SYNONYMS.get(i.opname, i.opname), i.argval)
+        for i in dis.get_instructions(code)
+        if i.opname != "EXTENDED_ARG"
+    ]
     position = 0
     while position < len(instructions):
         instruction = instructions[position]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from plait import _core
 from plait._array import Array, Operand, argument, as_array, as_size, result, value_of
@@ -68,7 +68,10 @@ class _Types:
         return _values_of(second)
 
 
-def _settle[T](attempt: Callable[[], T]) -> T:
+T = TypeVar("T")
+
+
+def _settle(attempt: Callable[[], T]) -> T:
     while True:
         try:
             return attempt()

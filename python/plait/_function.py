@@ -6,9 +6,7 @@ import operator
 import types
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Unpack, overload
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 from plait import _core
 from plait._array import Array
@@ -18,9 +16,9 @@ from plait._recording import Leaf, Recording, name_of, record
 from plait._trees import flatten, rebuild, tree_map, with_paths
 from plait._watch import watch
 
-type Axes = Mapping[int, str] | Sequence[str | None]
-type Symbolic = Mapping[int | str, Axes]
-type Keywords = dict[str, Any]
+Axes: TypeAlias = Mapping[int, str] | Sequence[str | None]
+Symbolic: TypeAlias = Mapping[int | str, Axes]
+Keywords: TypeAlias = dict[str, Any]
 
 _RETRACES_TO_WARN_AT = 32
 
@@ -58,7 +56,7 @@ class _Parameters:
         return self.positional[key] if key < len(self.positional) else f"input{key}"
 
 
-def _as_list[T: (int, str)](keys: T | Iterable[T]) -> list[T]:
+def _as_list(keys: int | str | Iterable[int | str]) -> list[int | str]:
     return list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
 
 
@@ -160,7 +158,7 @@ class Function(_core.Dispatcher):
 
 
 def _shape_of(name: str, value: Any, axes: dict[int, str]) -> tuple[int | Size, ...]:
-    shape: list[int | Size] = list(np.asarray(value).shape)
+    shape: list[int | Size] = list(_core.borrow_array(value).shape)
     for axis, symbol in axes.items():
         if not -len(shape) <= axis < len(shape):
             raise Error(f"'{name}' has {len(shape)} axes, so its axis {axis} cannot be symbolic")

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from plait._tracing import current_graph, traceable
 from plait._trees import as_pair, flatten, leaves_like, map_present, tree_map
 from plait.numpy import asarray
 
-type Pullback = Callable[[Any], tuple[Any, ...]]
+Pullback: TypeAlias = Callable[[Any], tuple[Any, ...]]
 
 
 class _Variable:

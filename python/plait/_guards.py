@@ -13,7 +13,7 @@ import sys
 import types
 import weakref
 from collections import ChainMap, UserDict, UserList, defaultdict, deque
-from collections.abc import Buffer, Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,6 +73,14 @@ def _elements_of(array: Any) -> tuple[object, ...]:
     """For the arrays of other libraries. PyTorch's must be detached first."""
     elements = np.asarray(array.detach().cpu() if hasattr(array, "detach") else array)
     return str(elements.dtype), elements.shape, elements.tobytes()
+
+
+def _is_buffer(found: Any) -> bool:
+    try:
+        memoryview(found).release()
+    except TypeError:
+        return False
+    return True
 
 
 def _attribute_getter(owner: object) -> Callable[[object, str], Any]:
@@ -212,7 +220,7 @@ class Guards:
             self._follow(found.get, _MISSING)
         elif hasattr(kind, "__array__"):
             self._visit_foreign_array(found)
-        elif issubclass(kind, Buffer):
+        elif _is_buffer(found):
             self._guard(bytes, found)
 
     def _visit_array(self, array: np.ndarray[Any, Any]) -> None:
@@ -223,7 +231,7 @@ class Guards:
         if plain.dtype.hasobject:
             self._follow(lambda: tuple(plain.flat))
         else:
-            in_order = plain.T if np.isfortran(plain) else plain
+            in_order = plain.T if plain.flags.fnc else plain
             self._guard(_core.has_bytes, in_order, in_order.tobytes())
 
     def _visit_foreign_array(self, array: object) -> None:

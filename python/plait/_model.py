@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, SupportsIndex, Unpack
+from typing import Any, Self, SupportsIndex, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,9 @@ from plait._array import Array, Operand, as_array, graph, is_traced, value_of
 from plait._core import Error, Port, Program
 from plait._options import CodeOptions, Compiler, FilePath, Precision
 from plait._tracing import current_graph, traceable
+
+# What messages call a model that is given as bytes.
+IN_MEMORY = "<bytes>.onnx"
 
 
 class Outputs(tuple[Any, ...]):
@@ -89,20 +92,47 @@ class Model:
         self.outputs: list[Port] = runner.outputs
         self._input_names = tuple(port.name for port in self.inputs)
         self._output_names = tuple(port.name for port in self.outputs)
+        self._make_outputs = _outputs_class(self._output_names)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Outputs:
         """Runs the model on arrays that are given by position, by name or in one dict.
 
-        `out=` gives arrays to write the outputs to, in a sequence or by name. Within a trace, the
-        model becomes part of that program.
+        `out=` gives arrays to write the outputs to, in a sequence or by name, and `stream=` the
+        CUDA stream for those on a GPU. Within a trace, the model becomes part of that program.
         """
-        out = None if "out" in self._input_names else kwargs.pop("out", None)
+        out, stream = self._take_options(kwargs) if kwargs else (None, None)
         if not current_graph():
-            results = self._runner.run(self._bind(args, kwargs), self._targets(out))
-            return _make_outputs(self._output_names, results)
+            results = self._runner.run(self._bind(args, kwargs), self._targets(out), stream)
+            return self._make_outputs(results)
         if out is not None:
             raise Error("a model that is called in a trace does not take `out`")
         return self.apply({}, *args, **kwargs)
+
+    async def call_async(self, /, *args: Any, **kwargs: Any) -> Outputs:
+        """The same call, on a thread of the event loop's default executor.
+
+        Cancelling it does not stop a run that has started, which goes on using its arrays.
+        """
+        import asyncio  # It is slow to import, and most programs do without it.
+
+        out, stream = self._take_options(kwargs)
+        # The libraries' current streams are those of this thread, so they are waited for here.
+        inputs = [_core.borrow_array(x, stream) for x in self._bind(args, kwargs)]
+        targets = self._targets(out)
+        for target in (x for x in targets if x is not None):
+            _core.borrow_array(target, stream)
+        run = functools.partial(self._runner.run, inputs, targets, stream)
+        return self._make_outputs(await asyncio.to_thread(run))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It is pickled as its `.plait` file, and comes back as `load` would give it."""
+        return _unpickle, (self._runner.to_bytes(), self._runner.threads)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def weights(self) -> dict[str, NDArray[Any]]:
         """Copies of the model's weights, by name."""
@@ -119,12 +149,17 @@ class Model:
             if port._tied_output >= 0:
                 given[...] = arrays[port._tied_output]
                 arrays[port._tied_output] = given
-        return _make_outputs(self._output_names, arrays)
+        return self._make_outputs(arrays)
 
     def _program(self) -> Program:
         if not self._source:
-            raise Error("a model from `plait.load` has only its code; use `plait.compile`")
+            raise Error("a loaded or unpickled model has only its code; use `plait.compile`")
         return self._source()
+
+    def _take_options(self, kwargs: dict[str, Any]) -> tuple[Any, Any]:
+        """`out` and `stream`, unless an input has such a name."""
+        out = None if "out" in self._input_names else kwargs.pop("out", None)
+        return out, None if "stream" in self._input_names else kwargs.pop("stream", None)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         is_one_dict = len(args) == 1 and not kwargs and isinstance(args[0], Mapping)
@@ -165,6 +200,10 @@ class Model:
         return f"Model(inputs={self.inputs}, outputs={self.outputs})"
 
 
+def _unpickle(contents: bytes, threads: int | None) -> Model:
+    return Model(_core.Runner.from_bytes(contents, threads))
+
+
 def _reader(file: Path, options: _core.LoadOptions) -> Callable[[], Program]:
     """Reads the file each time, rather than hold a second copy of its weights."""
 
@@ -181,7 +220,7 @@ def _reader(file: Path, options: _core.LoadOptions) -> Callable[[], Program]:
 
 
 def compile(
-    source: FilePath | Program,
+    source: FilePath | bytes | Program,
     /,
     *,
     dims: Mapping[str, int | tuple[int, int]] | None = None,
@@ -191,7 +230,7 @@ def compile(
     io_precision: Precision | None = None,
     **options: Unpack[CodeOptions],
 ) -> Model:
-    """Compiles a `.onnx`, `.onnxtxt` or `.mlir` file, or a program from `trace`.
+    """Compiles a `.onnx`, `.onnxtxt` or `.mlir` file, ONNX bytes, or a program from `trace`.
 
     Args:
         dims: Fixes named sizes, or limits them to a range `(lowest, highest)`.
@@ -209,6 +248,10 @@ def compile(
     if isinstance(source, Program):
         copy = functools.partial(source._specialize, changes)
         return Model(compiler.compile(copy()), copy)
+    if isinstance(source, bytes):
+        read = functools.partial(Program._load, IN_MEMORY, changes, contents=source)
+        kept = functools.partial(read, keep_weights=True)
+        return Model(compiler.compile(read(keep_weights=False)), kept)
     if callable(source):
         raise Error("a function needs arguments: compile `plait.trace(function, *arguments)`")
     reader = _reader(Path(source).absolute(), changes)

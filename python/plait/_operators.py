@@ -1,7 +1,7 @@
 """Python's operators on arrays, each of which is a ufunc."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from plait._core import Size
 if TYPE_CHECKING:
     from plait._array import Array
 
-type Unary = Callable[[Any], Array]
-type Binary = Callable[[Any, Any], Array]
+Unary: TypeAlias = Callable[[Any], "Array"]
+Binary: TypeAlias = Callable[[Any, Any], "Array"]
 
 _FOREIGN_OPERANDS = (int, float, complex, Size, np.ndarray, np.generic, list, tuple, range)
 

@@ -3,12 +3,12 @@
 import os
 import sys
 from collections.abc import Sequence
-from typing import Literal, TypedDict
+from typing import Literal, TypeAlias, TypedDict
 
 from plait import _core
 
-type FilePath = str | os.PathLike[str]
-type Precision = Literal["f32", "f16", "bf16"]
+FilePath: TypeAlias = str | os.PathLike[str]
+Precision: TypeAlias = Literal["f32", "f16", "bf16"]
 
 
 class CodeOptions(TypedDict, total=False):

@@ -76,12 +76,12 @@ class _Names(set[str]):
 
 
 def _enter(graph: _core.Graph, name: str, leaf: Leaf) -> _Input:
-    kind, elements = type(leaf.value), np.asarray(leaf.value)
+    kind, elements = type(leaf.value), _core.borrow_array(leaf.value)
     if issubclass(kind, np.ma.MaskedArray | np.matrix):
         raise Error(f"'{name}' is a {kind.__name__}, whose rules differ; pass a plain NumPy array")
     value = graph.input(name, elements.dtype, leaf.shape or ())
     array = Array(value, weak=kind in (bool, int, float), scalar=issubclass(kind, np.generic))
-    if not elements.flags.c_contiguous:
+    if isinstance(elements, np.ndarray) and not elements.flags.c_contiguous:
         array._set_strides(tuple(stride // elements.itemsize for stride in elements.strides))
     if not array.scalar and not issubclass(kind, np.ndarray):
         array._refusal = f"'{name}' is a {kind.__name__}; only NumPy arrays are updated in place"

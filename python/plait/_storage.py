@@ -6,14 +6,14 @@ its place. A write passes that way down to the array at the root, whose value it
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeAlias
 
 from plait._core import Error, Size, Value, ops, same_shape
 from plait._tracing import current_scope
 
-type Shape = tuple[int | Size, ...]
-type Read = Callable[[Value], Value]
-type Write = Callable[[Value, Value], Value]
+Shape: TypeAlias = tuple[int | Size, ...]
+Read: TypeAlias = Callable[[Value], Value]
+Write: TypeAlias = Callable[[Value, Value], Value]
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,7 +4,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -43,7 +43,11 @@ def constant(array_like: ArrayLike) -> _core.Value:
     return graph.constant(array_like)
 
 
-def traceable[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def traceable(function: Callable[P, R]) -> Callable[P, R]:
     """Outside a trace, makes a call run at once, as a program of its own that is cached.
 
     NumPy arrays and floating-point scalars are its inputs, and all other arguments are static.

@@ -1,7 +1,7 @@
 """Nested tuples, lists and dicts. Named tuples and OrderedDict count; all else is a leaf."""
 
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, TypeAlias
 
 from plait._core import Error, flatten, is_leaf, rebuild
 
@@ -16,7 +16,7 @@ __all__ = [
     "with_paths",
 ]
 
-type Path = tuple[Hashable, ...]
+Path: TypeAlias = tuple[Hashable, ...]
 
 
 def with_paths(tree: Any, path: Path = ()) -> list[tuple[Path, Any]]:

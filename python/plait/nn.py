@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,8 +13,8 @@ from plait.numpy import expand_dims, sqrt
 from plait.numpy._arguments import Axes, as_axes, as_axis, as_tuple, cast, one_of, promoted
 from plait.numpy._eager import traceable
 
-type PerAxis = int | Sequence[int]
-type Padding = str | int | Sequence[int | Sequence[int]]
+PerAxis: TypeAlias = int | Sequence[int]
+Padding: TypeAlias = str | int | Sequence[int | Sequence[int]]
 
 
 def _real(x: Operand) -> Value:

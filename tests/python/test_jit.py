@@ -173,7 +173,7 @@ def test_out_may_overlap_an_input():
         (X[0].copy(), r"not f32\[3\]"),
         (np.broadcast_to(X, X.shape), "writeable"),
         ((X, X), "must have 1 array"),
-        (0, "NumPy array"),
+        (0, "writeable array"),
     ],
 )
 def test_a_wrong_out_is_refused(out, message):

@@ -203,6 +203,42 @@ def stop_gradient(x: Value) -> Value: ...
 
 def gradient(outputs: Sequence[Value], cotangents: Sequence[Value], watched: Sequence[Value]) -> list[Value]: ...
 
+class Tensor:
+    """
+    Elements on the host or a GPU, which `from_dlpack` of any library takes without a copy.
+    """
+
+    def __init__(self, array: object, stream: object | None = None) -> None:
+        """Shares the elements of any library's array."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> numpy.dtype[Any]: ...
+
+    @property
+    def device(self) -> str: ...
+
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
+    def __dlpack__(self, *, stream: object | None = None, max_version: tuple[int, int] | None = None, dl_device: tuple[int, int] | None = None, copy: bool | None = None) -> object: ...
+
+    def __array__(self, dtype: object | None = None, copy: bool | None = None) -> object: ...
+
+    def __repr__(self) -> str: ...
+
+def borrow_array(array: object, stream: object = None) -> Any:
+    """A NumPy array, or a Tensor if it is on a GPU."""
+
+def has_gpu() -> bool:
+    """Whether there is an NVIDIA GPU and its driver."""
+
+def read_onnx_metadata(file: str | os.PathLike, contents: bytes | None) -> tuple:
+    """
+    The inputs, the outputs, the inputs with defaults, and the model's own fields.
+    """
+
 class Port:
     """An input or output of a model."""
 
@@ -235,7 +271,15 @@ class Runner:
     @property
     def outputs(self) -> list[Port]: ...
 
-    def run(self, inputs: list, outputs: list) -> list[object]:
+    @property
+    def threads(self) -> int | None: ...
+
+    @staticmethod
+    def from_bytes(contents: bytes, threads: int | None) -> Runner: ...
+
+    def to_bytes(self) -> bytes: ...
+
+    def run(self, inputs: list, outputs: list, stream: object | None = None) -> list[object]:
         """An output that is None or missing is allocated."""
 
 def release_memory() -> None:
@@ -257,7 +301,7 @@ class Program:
     """A graph with its constants. `str` gives its IR."""
 
     @staticmethod
-    def _load(file: str | os.PathLike, options: LoadOptions, keep_weights: bool) -> Program: ...
+    def _load(file: str | os.PathLike, options: LoadOptions, keep_weights: bool, contents: bytes | None = None) -> Program: ...
 
     def __str__(self) -> str: ...
 

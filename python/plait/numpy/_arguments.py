@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,8 +11,8 @@ from plait._array import Array, Operand, argument, as_array, as_size, result, va
 from plait._core import Error, Size, Value, ops
 from plait._storage import Shape
 
-type Axes = int | Sequence[int] | None
-type ShapeLike = int | Size | Sequence[int | Size]
+Axes: TypeAlias = int | Sequence[int] | None
+ShapeLike: TypeAlias = int | Size | Sequence[int | Size]
 
 
 def as_tuple(x: Any) -> tuple[Any, ...]:

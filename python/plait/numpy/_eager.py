@@ -4,13 +4,16 @@ import functools
 import inspect
 import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any, NewType, ParamSpec, TypeAlias, TypeVar
 
 from plait import _tracing
 from plait._array import Operand
 
 # An operand whose values decide the shape of the result.
-type Decisive = Operand
+if TYPE_CHECKING:
+    Decisive: TypeAlias = Operand
+else:
+    Decisive = NewType("Decisive", object)
 
 
 def _is_input(parameter: inspect.Parameter) -> bool:
@@ -18,7 +21,11 @@ def _is_input(parameter: inspect.Parameter) -> bool:
     return is_passed_on or "Operand" in str(parameter.annotation)
 
 
-def traceable[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def traceable(function: Callable[P, R]) -> Callable[P, R]:
     """Outside a trace, makes a call run at once. Only parameters of type `Operand` are traced.
 
     The others, such as shapes and axes, may be NumPy arrays too. They pass as bytes, so that the

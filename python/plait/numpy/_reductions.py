@@ -1,7 +1,7 @@
 """Functions that combine the elements along axes."""
 
 import operator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -23,7 +23,7 @@ __all__ = [
     "nanmean", "nanmin", "nansum", "prod", "ptp", "std", "sum", "trace", "var",
 ]  # fmt: skip
 
-type DType = DTypeLike | None
+DType: TypeAlias = DTypeLike | None
 
 
 def sum(a: Operand, axis: Axes = None, *args: Any, **options: Any) -> Array:
