@@ -1,74 +1,87 @@
-"""Checks Plait's results and times it: the zoo beside ONNX Runtime and OpenVINO, and NumPy-style
-programs beside jax.jit and torch.compile.
+"""Checks Plait's results, and times it beside its peers.
 
-The engines take turns, in rounds. A ratio above 1 means that Plait is faster. `serving` measures
-memory, first results and concurrent callers instead.
+  models, graphs  The zoo's ten models, and its graphs that reward fusion
+  programs        NumPy-style programs, beside jax.jit and torch.compile
+  others          Ten other architectures, drawn at random
+  ops, sizes      Single ops; the zoo's models at other batches, lengths and image sizes
+  large           The zoo's models that are meant for a GPU
+  symbolic        Models with a symbolic batch and length, beside the same with fixed sizes
+  peak            Large kernels, beside the processor's arithmetic peak
+  compiling       The memory that compiling takes
+  serving         Memory, first results and concurrent callers; may be followed by models
+
+The default is models, graphs and programs. A NAME may also be a single benchmark. The engines take
+turns, in rounds. A ratio above 1 means that Plait is faster.
 """
 
 import argparse
+import random
 import statistics
 import sys
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
-from dataclasses import dataclass
+from pathlib import Path
 
-from tools.bench import engines, peer, serving, tracers, zoo
-from tools.bench.engines import Engine, EngineError
+from tools.bench import architectures, engines, limits, peer, serving, sweep, tracers, zoo
+from tools.bench.engines import Engine, EngineError, Starter
 from tools.bench.programs import PROGRAMS
+from tools.bench.report import draw_chart, print_row
 
-
-@dataclass(frozen=True)
-class Table:
-    names: Collection[str]
-    engines: list[str]  # Plait is the first.
-    start: Callable[[ExitStack, str, int], list[Engine]]
-
-
-ONNX_ENGINES = ["Plait", *peer.ENGINES]
-TABLES = {
-    "models": Table(zoo.MODELS, ONNX_ENGINES, engines.start_model),
-    "graphs": Table(zoo.FUSION_GRAPHS, ONNX_ENGINES, engines.start_model),
-    "programs": Table(PROGRAMS, list(tracers.ENGINES), engines.start_program),
-    "large": Table(zoo.GPU_THROUGHPUT, ONNX_ENGINES, engines.start_model),
+Setup = Callable[[ExitStack, argparse.Namespace], Starter]
+TABLES: dict[str, tuple[Collection[str], Setup]] = {
+    "models": (zoo.MODELS, engines.for_models),
+    "graphs": (zoo.FUSION_GRAPHS, engines.for_models),
+    "programs": (PROGRAMS, engines.for_programs),
+    "others": (architectures.ARCHITECTURES, engines.for_models),
+    "ops": (sweep.OPS, engines.for_models),
+    "sizes": (sweep.SIZES, engines.for_models),
+    "large": (zoo.GPU_THROUGHPUT, engines.for_models),
+    "symbolic": (sweep.SYMBOLIC, engines.for_symbolic_sizes),
 }
 DEFAULT_TABLES = ["models", "graphs", "programs"]
 
 
-def print_row(label: str, times: list[str], ratios: list[str], last: str = "") -> None:
-    cells = "".join(f"{cell:>17}" for cell in times + ratios)
-    print(f"{label:<20}{cells}   {last}".rstrip(), flush=True)
+def measure(started: dict[str, Engine], options: argparse.Namespace) -> list[float]:
+    turns = [
+        [e.median_ms(options.seconds) for e in started.values()] for _ in range(options.rounds)
+    ]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
 
 
-def as_factors(ratios: list[float]) -> list[str]:
-    return [f"{ratio:.2f}x" for ratio in ratios]
+def as_factor(ratio: float) -> str:
+    return f"{ratio:.2f}x"
 
 
-def measure(table: Table, name: str, options: argparse.Namespace) -> list[float]:
-    """Prints a row, and returns its ratios: to each peer, then to the fastest."""
-    with ExitStack() as stack:
-        started = table.start(stack, name, options.threads)
-        rounds = [[e.median_ms(options.seconds) for e in started] for _ in range(options.rounds)]
-    medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
-    ratios = [median / medians[0] for median in [*medians[1:], min(medians[1:])]]
-    firsts = " / ".join(f"{engine.first_result_s:.2f}" for engine in started)
-    print_row(name, [f"{median:.4g}" for median in medians], as_factors(ratios), firsts)
-    return ratios
-
-
-def print_table(title: str, table: Table, names: list[str], options: argparse.Namespace) -> bool:
+def print_table(title: str, names: list[str], setup: Setup, options: argparse.Namespace) -> bool:
     """Returns whether every engine ran every benchmark."""
-    versus = [f"vs {engine}" for engine in [*table.engines[1:], "the fastest"]]
-    print_row(title, [f"{engine} ms" for engine in table.engines], versus, "s to first result")
-    rows = []
-    for name in names:
-        try:
-            rows.append(measure(table, name, options))
-        except EngineError as error:
-            print(f"{name:<20}FAILED: {error}", flush=True)
-    means = [statistics.geometric_mean(column) for column in zip(*rows, strict=True)]
-    print_row("geometric mean", [""] * len(table.engines), as_factors(means))
+    times: dict[str, list[float]] = {}
+    with ExitStack() as stack:
+        start = setup(stack, options)
+        for name in names:
+            try:
+                started = start(name)
+                ours, *theirs = row = measure(started, options)
+            except EngineError as error:
+                print_row(name, [], f"FAILED: {error}")
+                continue
+            if not times:
+                columns = [*(f"{engine} ms" for engine in started), "vs the fastest"]
+                print_row(title, columns, "s to first result")
+            times[name] = row
+            firsts = " / ".join(f"{engine.first_result_s:.2f}" for engine in started.values())
+            print_row(name, [*(f"{ms:.4g}" for ms in row), as_factor(min(theirs) / ours)], firsts)
+    if times:
+        print_summary(times.values())
+        if options.chart:
+            draw_chart(list(started), times, options.chart / f"{title}.svg")
+    return len(times) == len(names)
+
+
+def print_summary(rows: Collection[list[float]]) -> None:
+    ratios = [[ms / ours for ms in [*theirs, min(theirs)]] for ours, *theirs in rows]
+    for label, summarize in ("geometric mean", statistics.geometric_mean), ("lowest", min):
+        print_row(label, ["", *(as_factor(summarize(each)) for each in zip(*ratios, strict=True))])
     print()
-    return len(rows) == len(names)
 
 
 def positive(text: str) -> int:
@@ -78,14 +91,21 @@ def positive(text: str) -> int:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    known = [*TABLES, "serving", *zoo.ZOO, *PROGRAMS]
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
-    parser.add_argument("--rounds", type=positive, default=5, help="default: 5")
-    parser.add_argument("--seconds", type=float, default=1.0, help="for each turn; default: 1")
-    parser.add_argument("--threads", type=positive, help="default: all that Plait would use")
-    parser.add_argument("--quick", action="store_true", help="one round of 0.2 seconds")
+    formatter = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser("./dev bench", description=__doc__, formatter_class=formatter)
+    peers = sorted({*peer.PEERS, *tracers.ENGINES} - {"Plait"})
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", default=DEFAULT_TABLES)
+    add("--rounds", type=positive, default=5, help="default: 5")
+    add("--seconds", type=float, default=1.0, help="for each turn; default: 1")
+    add("--quick", action="store_true", help="one round of 0.2 seconds")
+    add("--threads", type=positive, help="default: all that Plait would use")
+    add("--python", action="store_true", help="call Plait from Python, as the peers are")
+    add("--without", action="append", default=[], choices=peers, help="leave a peer out")
+    add("--seed", type=int, default=random.randrange(1000), help="of the draw of others")
+    add("--chart", type=Path, metavar="DIR", help="also draw each table, as DIR/TABLE.svg")
     options = parser.parse_args()
+    known = {*TABLES, "peak", "compiling", "serving"}.union(*(each for each, _ in TABLES.values()))
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"there is no benchmark {', '.join(unknown)}")
     options.threads = options.threads or engines.default_threads()
@@ -96,13 +116,20 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    if "serving" in options.names:
+    wanted = set(options.names)
+    if "serving" in wanted:
         return 0 if serving.print_suite([n for n in options.names if n in zoo.ZOO], options) else 1
-    wanted = options.names or DEFAULT_TABLES
+    if "others" in wanted:
+        print(f"The other architectures are drawn with --seed {options.seed}.\n")
+        wanted = wanted - {"others"} | set(architectures.draw(options.seed))
     succeeded = True
-    for title, table in TABLES.items():
-        if names := [name for name in table.names if name in wanted or title in wanted]:
-            succeeded &= print_table(title, table, names, options)
+    for title, (all_names, setup) in TABLES.items():
+        if names := [name for name in all_names if name in wanted or title in wanted]:
+            succeeded &= print_table(title, names, setup, options)
+    if "peak" in wanted:
+        limits.print_peaks(list(sweep.LARGE_KERNELS), options)
+    if "compiling" in wanted:
+        limits.print_compiling(list(zoo.MODELS), options)
     return 0 if succeeded else 1
 
 

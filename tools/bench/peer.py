@@ -1,7 +1,7 @@
-"""Times ONNX Runtime or OpenVINO in a process of its own: `peer.py ENGINE FOLDER THREADS`.
+"""Runs the zoo's models on one engine, in a process of its own: `peer.py ENGINE THREADS`.
 
-It prints the seconds from the model's file to a first result. Then for each line of input, which
-is a number of seconds to measure for, it prints the median milliseconds of a run.
+It answers each line of input with a number. For `load CASE`, that is the seconds from the model's
+file to a first result, and for `time SECONDS`, the median milliseconds of a run.
 """
 
 import statistics
@@ -20,6 +20,16 @@ Loader = Callable[[Path, int], Run]
 # The same as in `plait bench`.
 WARM_UP_SECONDS = 0.1
 FEWEST_RUNS = 3
+
+
+def import_plait() -> Loader:
+    import plait
+
+    def load(model: Path, threads: int) -> Run:
+        loaded = plait.compile(model, threads=threads)
+        return lambda inputs: loaded(**inputs)
+
+    return load
 
 
 def import_onnxruntime() -> Loader:
@@ -53,7 +63,28 @@ def import_openvino() -> Loader:
     return load
 
 
-ENGINES = {"ONNX Runtime": import_onnxruntime, "OpenVINO": import_openvino}
+def import_torch() -> Loader:
+    """It compiles the module that the file was exported from, with its weights frozen."""
+    import torch
+
+    from tools.bench import catalog, zoo
+
+    def load(model: Path, threads: int) -> Run:
+        torch.set_num_threads(threads)
+        torch.set_grad_enabled(False)
+        torch.compiler.reset()
+        module, _ = zoo.build(model.parent.name, catalog.CASES)
+        compiled = torch.compile(module, dynamic=False, options={"freezing": True})
+        return lambda inputs: compiled(*map(torch.from_numpy, inputs.values()))
+
+    return load
+
+
+PEERS = {
+    "ONNX Runtime": import_onnxruntime,
+    "OpenVINO": import_openvino,
+    "torch.compile": import_torch,
+}
 
 
 def time_runs(run: Callable[[], object], seconds: float, fewest: int) -> list[float]:
@@ -65,21 +96,30 @@ def time_runs(run: Callable[[], object], seconds: float, fewest: int) -> list[fl
     return times
 
 
-def serve(run: Callable[[], object], first_result_s: float) -> None:
-    print(first_result_s, flush=True)
+def serve(load: Callable[[str], tuple[Callable[[], object], float]]) -> None:
+    """`load` gives what runs a case, and the seconds that its first result took."""
     for line in sys.stdin:
-        time_runs(run, WARM_UP_SECONDS, 1)
-        print(1e3 * statistics.median(time_runs(run, float(line), FEWEST_RUNS)), flush=True)
+        command, argument = line.strip().split(maxsplit=1)
+        if command == "load":
+            run, answer = load(argument)
+        else:
+            time_runs(run, WARM_UP_SECONDS, 1)
+            answer = 1e3 * statistics.median(time_runs(run, float(argument), FEWEST_RUNS))
+        print(answer, flush=True)
 
 
-def main(engine: str, folder: Path, threads: int) -> None:
-    load = ENGINES[engine]()
-    inputs = dict(np.load(folder / "inputs.npz"))
-    start = time.perf_counter()
-    run = load(folder / "model.onnx", threads)
-    run(inputs)
-    serve(lambda: run(inputs), time.perf_counter() - start)
+def main(engine: str, threads: int) -> None:
+    load_model = (PEERS | {"Plait": import_plait})[engine]()
+
+    def load(folder: str) -> tuple[Callable[[], object], float]:
+        inputs = dict(np.load(Path(folder, "inputs.npz")))
+        start = time.perf_counter()
+        run = load_model(Path(folder, "model.onnx"), threads)
+        run(inputs)
+        return lambda: run(inputs), time.perf_counter() - start
+
+    serve(load)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))
+    main(sys.argv[1], int(sys.argv[2]))

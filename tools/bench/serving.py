@@ -14,6 +14,7 @@ from pathlib import Path
 
 from tools.bench import engines, serving_load, zoo
 from tools.bench.engines import ROOT, EngineError
+from tools.bench.report import print_row
 
 CALL = ROOT / "bazel-bin/tools/bench/serving-call"
 COLUMNS = ["first ms", "warm ms", "Plait MiB", "ORT MiB", "Plait runs/s", "ORT runs/s", "vs ORT"]
@@ -35,10 +36,6 @@ def medians(commands: list[list[object]], rounds: int) -> list[list[float]]:
     ]
 
 
-def print_row(label: str, cells: list[str]) -> None:
-    print(f"{label:<20}" + "".join(f"{cell:>14}" for cell in cells), flush=True)
-
-
 def measure_tiny_call(compiled: Path, options: argparse.Namespace) -> None:
     engines.plait("compile", ROOT / "examples/classifier.onnxtxt", "-o", compiled, "--no-cache")
     [[_, warm]] = medians([[CALL, compiled, options.threads, options.seconds]], options.rounds)
@@ -48,8 +45,7 @@ def measure_tiny_call(compiled: Path, options: argparse.Namespace) -> None:
 def measure_model(name: str, compiled: Path, options: argparse.Namespace) -> None:
     folder = zoo.exported(name)
     engines.plait("compile", folder / "model.onnx", "-o", compiled, "--no-cache")
-    expected = ["--expect", folder / "expected.npz", "--tolerance", engines.TOLERANCE]
-    engines.plait("run", compiled, "--input", folder / "inputs.npz", *expected)
+    engines.check(folder, compiled, "--input", folder / "inputs.npz")
 
     def serve(engine: str, model: Path, threads: int) -> list[object]:
         module = serving_load.__name__
@@ -79,6 +75,6 @@ def print_suite(names: list[str], options: argparse.Namespace) -> bool:
             try:
                 measure_model(name, compiled, options)
             except EngineError as error:
-                print(f"{name:<20}FAILED: {error}", flush=True)
+                print_row(name, [], f"FAILED: {error}")
                 succeeded = False
     return succeeded

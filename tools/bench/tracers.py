@@ -1,6 +1,6 @@
-"""Times a program under one compiler: `tracers.py ENGINE PROGRAM THREADS RESULTS.npz`.
+"""Times programs under one compiler: `tracers.py ENGINE THREADS RESULTS.npz`.
 
-It saves the program's results, and otherwise behaves as peer.py does. Each engine gets its own kind
+It saves each program's results, and otherwise behaves as peer.py does. Each engine gets its own kind
 of arrays, so that none is timed converting them.
 """
 
@@ -79,19 +79,23 @@ def leaves(tree: Any) -> list[Array]:
     return [np.asarray(tree)]
 
 
-def main(engine: str, program: str, threads: int, results: str) -> None:
+def main(engine: str, threads: int, results: str) -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
     tracer = ENGINES[engine]()
-    function, given = PROGRAMS[program](tracer.library)
-    convert = tracer.from_numpy
-    arguments = [list(map(convert, x)) if isinstance(x, list) else convert(x) for x in given]
-    start = time.perf_counter()
-    run = partial(tracer.jit(function), *arguments)
-    first = run()
-    seconds = time.perf_counter() - start
-    np.savez(results, *leaves(first))
-    peer.serve(run, seconds)
+
+    def load(program: str) -> tuple[Callable[[], object], float]:
+        function, given = PROGRAMS[program](tracer.library)
+        convert = tracer.from_numpy
+        arguments = [list(map(convert, x)) if isinstance(x, list) else convert(x) for x in given]
+        start = time.perf_counter()
+        run = partial(tracer.jit(function), *arguments)
+        first = run()
+        seconds = time.perf_counter() - start
+        np.savez(results, *leaves(first))
+        return run, seconds
+
+    peer.serve(load)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], int(sys.argv[3]), sys.argv[4])
+    main(sys.argv[1], int(sys.argv[2]), sys.argv[3])

@@ -41,10 +41,10 @@ def calibrated(model: nn.Module, batch: int, side: int) -> Case:
     return model, (torch.randn(batch, 3, side, side),)
 
 
-def vision(name: str, batch: int = 1) -> Case:
+def vision(name: str, batch: int = 1, side: int = 224) -> Case:
     import torchvision
 
-    return calibrated(torchvision.models.get_model(name), batch, 224)
+    return calibrated(torchvision.models.get_model(name), batch, side)
 
 
 def encoder(batch: int, tokens: int, **sizes: int) -> Case:
@@ -199,15 +199,26 @@ def evaluate(case: Case) -> dict[str, Tensor]:
     return {f"y{i}": t for i, t in enumerate(result if isinstance(result, tuple) else (result,))}
 
 
-def write(case: Case, folder: Path) -> None:
+def symbolic_axes(inputs: tuple[Tensor, ...]) -> object:
+    """The batch varies, and so does the length of a sequence of tokens."""
+    image, tokens = {0: "batch"}, {0: "batch", 1: "length"}
+    return tuple(image if t.is_floating_point() else tokens for t in inputs)
+
+
+def write(case: Case, folder: Path, is_symbolic: bool = False) -> None:
     model, inputs = case
     given = {f"x{i}": t.numpy() for i, t in enumerate(inputs)}
     expected = {name: t.numpy() for name, t in evaluate(case).items()}
     folder.mkdir(parents=True, exist_ok=True)
     names = {"input_names": list(given), "output_names": list(expected)}
-    torch.onnx.export(model, inputs, folder / "model.onnx", verbose=False, **names)
+    if is_symbolic:  # The exporter takes a size of 1 to be fixed.
+        inputs = tuple(torch.cat([t, t]) for t in inputs)
+        model = model if isinstance(model, Call) else Call(nn.Module.__call__, model).eval()
+    shapes = (symbolic_axes(inputs),) if is_symbolic else None
+    file = folder / "model.onnx"
+    torch.onnx.export(model, inputs, file, dynamic_shapes=shapes, verbose=False, **names)
     # Exporters have bugs too: onnxscript 0.5 gives two of a ResNet's convolutions one bias.
-    session = onnxruntime.InferenceSession(folder / "model.onnx")
+    session = onnxruntime.InferenceSession(file)
     for got, want in zip(session.run(None, given), expected.values(), strict=True):
         if not np.linalg.norm(got - want) <= 1e-4 * np.linalg.norm(want):
             raise RuntimeError(f"{folder.name}: the exported file disagrees with PyTorch")
@@ -216,9 +227,11 @@ def write(case: Case, folder: Path) -> None:
     (folder / "expected.tmp.npz").rename(folder / "expected.npz")  # Marks the folder as complete.
 
 
-def exported(name: str, zoo: Zoo = ZOO, cache: Path = CACHE / "zoo") -> Path:
+def exported(
+    name: str, zoo: Zoo = ZOO, cache: Path = CACHE / "zoo", is_symbolic: bool = False
+) -> Path:
     """The model's folder, which is written if it is not there yet."""
     folder = cache / name
     if not (folder / "expected.npz").exists():
-        write(build(name, zoo), folder)
+        write(build(name, zoo), folder, is_symbolic)
     return folder
