@@ -69,6 +69,12 @@ bool widensHalves(Operation *op) {
          dtypeOf(op->getResult(0)) == DType::F32;
 }
 
+bool isViewOfStoredForm(Operation *op) {
+  while (op->hasTrait<View>() && op->getNumOperands() > 0)
+    op = op->getOperand(0).getDefiningOp();
+  return isa<MaterializeOp>(op);
+}
+
 bool isWorthHoisting(mlir::OpResult value, const Origins &origins) {
   auto found = origins.find(value);
   Operation *op = value.getOwner();
@@ -80,7 +86,7 @@ bool isWorthHoisting(mlir::OpResult value, const Origins &origins) {
     return false;
   bool grows = staticBytes(value) > kLargestGrowth * found->second.bytes;
   if (op->hasTrait<View>())
-    return isa<PermuteOp>(op) && !grows && !op->getOperand(0).getDefiningOp<MaterializeOp>();
+    return isa<PermuteOp>(op) && !grows && !isViewOfStoredForm(op);
   return !grows || staticBytes(value) <= kSmallBytes;
 }
 

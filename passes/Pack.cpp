@@ -37,14 +37,38 @@ Formula inPanels(Formula matrices, int64_t width) {
   return dropPadding(stored.permute(order).reshape(padded.shape()), shape);
 }
 
-void packWeights(MatmulOp matmul, const Target &target) {
-  mlir::ImplicitLocOpBuilder builder(matmul.getLoc(), matmul);
+Formula packed(Formula matrices, MatmulOp matmul, const Target &target) {
   TensorType result = typeOf(matmul);
-  Formula weights(builder, distinctMatrices(matmul.getRhs()));
   int width = RegisterTile::choose(target, result.getSize(-2), result.getSize(-1)).columns();
-  Formula packed =
-      target.device == Device::Cuda ? storedByColumns(weights) : inPanels(weights, width);
-  matmul.getRhsMutable().set(packed.broadcast(shapeOf(matmul.getRhs())));
+  return target.device == Device::Cuda ? storedByColumns(matrices) : inPanels(matrices, width);
+}
+
+/// A table of embeddings that is also the last layer's weights is stored only once: packed.
+void packRhs(MatmulOp matmul, const Target &target) {
+  mlir::ImplicitLocOpBuilder builder(matmul.getLoc(), matmul);
+  Formula matrices(builder, distinctMatrices(matmul.getRhs()));
+  auto transposed = matrices.getDefiningOp<PermuteOp>();
+  auto table = transposed && matrices.rank() == 2
+                   ? transposed.getInput().getDefiningOp<ParameterOp>()
+                   : nullptr;
+  auto isLookup = [](mlir::OpOperand &use) {
+    return isa<GatherOp>(use.getOwner()) && use.getOperandNumber() == 0;
+  };
+  bool isShared = table && llvm::any_of(table->getUses(), isLookup);
+  if (isShared) {
+    transposed->moveAfter(table);
+    builder.setInsertionPointAfter(transposed);
+  }
+  Formula stored = packed(matrices, matmul, target);
+  if (isShared)
+    table.getResult().replaceUsesWithIf(stored.swapLastAxes(), isLookup);
+  matmul.getRhsMutable().set(stored.broadcast(shapeOf(matmul.getRhs())));
+}
+
+/// Whether a CPU would otherwise stage the right operand for each of several blocks of rows.
+bool isTall(MatmulOp matmul, const Target &target) {
+  constexpr int64_t kTall = 1024;
+  return target.device == Device::Cpu && provablyAtMost(kTall, typeOf(matmul).getSize(-2));
 }
 
 void store(mlir::OpOperand &use) {
@@ -111,15 +135,15 @@ void packOperands(mlir::func::FuncOp function, const Target &target) {
   WeightTracker tracker;
   for (Operation &op : function.front())
     tracker.visit(&op);
-  for (MatmulOp matmul : function.getOps<MatmulOp>()) {
+  for (MatmulOp matmul : llvm::to_vector(function.getOps<MatmulOp>())) {
     Operation *source = sourceOf(matmul.getLhs());
     if (auto unfold = llvm::dyn_cast_if_present<UnfoldOp>(source))
       packImage(matmul, unfold, target);
     // Attention writes its heads side by side at no cost, which gives the product whole rows.
     if (llvm::isa_and_present<AttentionOp>(source) && source->hasOneUse())
       store(matmul.getLhsMutable());
-    if (tracker.isWeights(distinctMatrices(matmul.getRhs())))
-      packWeights(matmul, target);
+    if (tracker.isWeights(distinctMatrices(matmul.getRhs())) || isTall(matmul, target))
+      packRhs(matmul, target);
   }
   for (WinogradOp op : function.getOps<WinogradOp>())
     packOperands(op, target);

@@ -136,8 +136,18 @@ private:
     std::optional<Expr> stride =
         along.substitute(lhs.column, run * runLength + step).strideOf(step);
     bool isDense = depth == 1 || stride == 1 || (stride && runLength < kShortRun && runLength > 1);
-    if (lhsPlace->buffer.dtype != DType::F32 || along.dependsOn(lhs.row) || !isDense)
+    if (lhsPlace->buffer.dtype != DType::F32 || along.dependsOn(lhs.row) || !isDense ||
+        crowdsCache())
       lhsPlace.reset();
+  }
+
+  /// Whether the slabs of the left operand's rows would fall into only some of L2's sets, and are
+  /// used often enough to repay a copy.
+  bool crowdsCache() const {
+    constexpr int64_t kAliasingStride = 2048, kManyPanels = 32;
+    int64_t stride = lhsPlace->offset.strideOf(lhs.row).value_or(0).constant().value_or(0);
+    return stride != 0 && stride % kAliasingStride == 0 && provablyLess(slabDepth(), stride) &&
+           provablyLess(1, tiles.count) && provablyAtMost(kManyPanels, panels);
   }
 
   /// The rows of a convolution are evenly spaced within a line of the image. A shallow product

@@ -26,6 +26,7 @@ PRECISIONS = pytest.mark.parametrize("precision", ["f32", "f16"])
         (257, 72, 520),  # From here on, ever larger tiles.
         (703, 130, 764),
         (1407, 40, 1532),
+        (13, 2048, 530),  # Rows this far apart are copied.
     ],
 )
 def test_product_with_weights(compiler, rows, depth, columns, precision):
@@ -47,6 +48,18 @@ def test_product_of_inputs_in_each_layout(
     inputs = {name: x.astype(dtype) for name, x in inputs.items()}
     outputs = compiler.run(model, inputs, "--precision", precision, "--io-precision", precision)
     np.testing.assert_array_equal(outputs["y"].astype(np.float32), a @ b)
+
+
+def test_a_tall_product_of_inputs(compiler):
+    check(compiler, "y = MatMul(x, w)", {"x": integers(2, 1030, 19), "w": integers(2, 19, 21)})
+
+
+def test_a_table_that_is_also_the_last_layer_is_stored_once(compiler):
+    body = "rows = Gather(table, ids)  columns = Transpose(table)  y = MatMul(rows, columns)"
+    inputs, table = {"ids": np.array([0, 1002, -1, 17])}, integers(1003, 256)
+    check(compiler, body, inputs, {"table": table})
+    compiled = compiler.compile(model_of(body, inputs, {"table": table}))
+    assert compiled.stat().st_size < 1.5 * table.nbytes
 
 
 @PRECISIONS

@@ -1,4 +1,4 @@
-"""The CPU's special schedules for convolution and pooling: Winograd's tiles, and sliding windows."""
+"""Special schedules for convolution and pooling on a CPU: Winograd's tiles, sliding windows."""
 
 import numpy as np
 import pytest
