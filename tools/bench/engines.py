@@ -62,7 +62,7 @@ def start_plait(folder: Path, compiled: Path, threads: int, *options: object) ->
 
 
 class Worker:
-    """An engine's process. Its threads spin after a run, so it is stopped while others are timed."""
+    """An engine's process. Its threads spin after a run, so it is stopped between requests."""
 
     def __init__(self, stack: ExitStack, module: ModuleType, name: str, *arguments: object) -> None:
         self.stack, self.name = stack, name

@@ -1,7 +1,7 @@
 """Times programs under one compiler: `tracers.py ENGINE THREADS RESULTS.npz`.
 
-It saves each program's results, and otherwise behaves as peer.py does. Each engine gets its own kind
-of arrays, so that none is timed converting them.
+It saves each program's results, and otherwise behaves as peer.py does. Each engine gets its own
+kind of arrays, so that none is timed converting them.
 """
 
 import os
