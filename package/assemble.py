@@ -27,6 +27,7 @@ BINARIES = [
 ]
 # The toolchain's packages whose code is linked statically or lies in headers.
 BUILT_IN = {"cli11", "dlpack", "fmt", "libstdcxx", "libzlib", "lld", "llvmdev", "mlir", "nanobind"}
+BUILT_IN |= {"nlohmann_json", "xxhash"}
 
 
 def add_binaries(package: Path) -> list[str]:
@@ -61,6 +62,7 @@ def add_licenses(folder: Path, libraries: list[str]) -> None:
             if not (found := [place for place in places if any(place.glob("*"))]):
                 sys.exit(f"conda's cache has lost the license of {name}; remove {TOOLCHAIN}")
             shutil.copytree(found[0], folder / name)
+    shutil.copy("third_party/netron.LICENSE", folder)  # Its package comes without one.
 
 
 def add_metadata(folder: Path, project: StandardMetadata) -> None:
