@@ -90,7 +90,7 @@ TEST(Compiler, DiagnosticsReachTheCallback) {
   program.compile({.diagnostics = reportTo(listen)});
   EXPECT_THAT([&] { program.compile({.precision = "f8", .diagnostics = reportTo(listen)}); },
               refusal("not 'f8'"));
-  EXPECT_THAT(heard[PLAIT_DIAGNOSTIC_PROGRESS], testing::IsSupersetOf({"import", "generate code"}));
+  EXPECT_THAT(heard[PLAIT_DIAGNOSTIC_PROGRESS], testing::IsSupersetOf({"import", "fuse", "link"}));
   EXPECT_THAT(heard[PLAIT_DIAGNOSTIC_REMARK], ElementsAre(HasSubstr("1 kernel")));
   EXPECT_THAT(heard[PLAIT_DIAGNOSTIC_ERROR], ElementsAre(HasSubstr("not 'f8'")));
 }

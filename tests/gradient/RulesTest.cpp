@@ -273,10 +273,10 @@ CASES(Control, controlCases());
 
 TEST(RuleTable, EveryOpThatTakesAndGivesFloatsHasOne) {
   const std::set<llvm::StringRef> exempt = {
-      "constant", "parameter", "iota",    "size", "require", // They have no operands.
-      "not",      "and",       "or",      "xor",  "shl",
-      "shr",      "compare",   "argsort", // They give no floats.
-      "gradient", "kernel",    "yield"};  // The pass never sweeps them.
+      "constant", "parameter", "iota",    "size",    "require", // They have no operands.
+      "not",      "and",       "or",      "xor",     "shl",
+      "shr",      "compare",   "argsort",              // They give no floats.
+      "gradient", "kernel",    "yield",   "winograd"}; // The pass never sweeps them.
   Program program;
   auto ops = program.context->getRegisteredOperationsByDialect("plait");
   ASSERT_GT(ops.size(), exempt.size());

@@ -20,7 +20,8 @@ TEST(RandomGraph, CoversEveryOpAndElementType) {
       for (Value result : op->getResults())
         missing.erase(fmt::to_string(dtypeOf(result)));
     });
-  EXPECT_EQ(missing, (std::set<std::string>{"plait.gradient", "plait.kernel", "plait.yield"}));
+  EXPECT_EQ(missing, (std::set<std::string>{"plait.gradient", "plait.kernel", "plait.winograd",
+                                            "plait.yield"}));
 }
 
 TEST(RandomGraph, CheckNoticesASmallError) {

@@ -361,6 +361,7 @@ def explain(runner: Runner, inputs: list) -> tuple[str, str]:
 
 def profile(runner: Runner, inputs: list) -> tuple[str, str, str]:
     """The same, and the Chrome trace."""
+
 class StepTimer:
     """Times the steps of one compilation."""
 
