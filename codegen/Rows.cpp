@@ -37,9 +37,8 @@ void emitScatter(Evaluator &evaluator, const KernelPlan &plan, const RowSchedule
   const Buffer &result = evaluator.output(0);
   Element old{op.getInput(), plan.point};
   Val isApart = code.constant(DType::Bool, true);
-  if (evaluator.mayOverwrite())
-    isApart = isApart.with(
-        code.builder().CreateICmpNE(evaluator.locate(old)->buffer.pointer, result.pointer));
+  if (auto place = evaluator.locate(old); place && evaluator.mayOverwrite())
+    isApart = isApart.with(code.builder().CreateICmpNE(place->buffer.pointer, result.pointer));
   code.when(isApart, [&] {
     schedule.sweep([&] { code.store(result, plan.outputs[0].offset(), evaluator.evaluate(old)); });
   });

@@ -2,6 +2,7 @@
 
 #include "ir/Literals.h"
 #include "passes/DeadCode.h"
+#include "passes/Fragile.h"
 #include "passes/Pack.h"
 #include "passes/Passes.h"
 #include "passes/WeightTracker.h"
@@ -71,7 +72,11 @@ Formula attention(Formula query, AttentionOp op) {
 class Decomposer {
 public:
   Decomposer(mlir::func::FuncOp function, const Target &target)
-      : target(target), builder(function.getLoc(), function.getContext()) {}
+      : target(target), builder(function.getLoc(), function.getContext()) {
+    llvm::DenseSet<Value> fragile = findFragileValues(function);
+    for (ConvOp conv : function.getOps<ConvOp>())
+      isConvFragile[conv] = fragile.contains(conv);
+  }
 
   /// Returns the op to visit next. New ops are visited too, as they may decompose further.
   Operation *visit(Operation *op) {
@@ -108,11 +113,16 @@ private:
   }
 
   Value writeOutConv(ConvOp op) {
+    // The convolutions that stand for one are visited before any other, and are fragile as it was.
+    if (auto found = isConvFragile.find(op); found != isConvFragile.end()) {
+      isFragile = found->second;
+      isConvFragile.erase(found);
+    }
     if (Value phased = convolveByPhase(builder, op))
       return phased;
-    if (Value tiled = convolveInTiles(builder, op, tracker.isWeights(op.getWeights()), target))
-      return tiled;
-    return decomposeConv(builder, op);
+    bool isWeights = tracker.isWeights(op.getWeights());
+    Value tiled = isFragile ? Value() : convolveInTiles(builder, op, isWeights, target);
+    return tiled ? tiled : decomposeConv(builder, op);
   }
 
   Value writeOutMatmul(MatmulOp op) {
@@ -143,6 +153,8 @@ private:
   const Target &target;
   mlir::ImplicitLocOpBuilder builder;
   WeightTracker tracker;
+  llvm::DenseMap<Operation *, bool> isConvFragile; // Of those that the function had at first.
+  bool isFragile = false;
 };
 
 } // namespace

@@ -100,7 +100,12 @@ Value convolveInTiles(mlir::ImplicitLocOpBuilder &builder, ConvOp conv, bool isW
       conv.getGroups() != 1 || !llvm::all_of(conv.getStrides(), isOne) ||
       !llvm::all_of(conv.getDilations(), isOne))
     return {};
-  std::vector<int64_t> tile = chooseTile(conv, isWeights, target), window = windowOf(conv);
+  // Sequences gain less than images, and their padding may hold anything, which a tile would
+  // spread.
+  std::vector<int64_t> window = windowOf(conv);
+  if (llvm::count_if(window, std::not_fn(isOne)) < 2)
+    return {};
+  std::vector<int64_t> tile = chooseTile(conv, isWeights, target);
   if (tile.empty())
     return {};
 

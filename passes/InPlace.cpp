@@ -186,7 +186,7 @@ bool canOverwrite(KernelOp kernel, unsigned operand, unsigned result, const Targ
 void markOverwritten(KernelOp kernel, Value old) {
   SmallVector<int64_t> operands(overwrittenOperands(kernel));
   for (auto [number, input] : llvm::enumerate(kernel.getInputs()))
-    if (input == old)
+    if (input == old && !llvm::is_contained(operands, static_cast<int64_t>(number)))
       operands.push_back(static_cast<int64_t>(number));
   if (!operands.empty())
     kernel->setAttr(kOverwritesAttr, mlir::DenseI64ArrayAttr::get(kernel.getContext(), operands));

@@ -27,8 +27,7 @@ def check_closely(plait, compiled, model, inputs, limit=1e-5):
         ((1, 256, 7, 7), (80, 256, 3, 3), "1, 1, 1, 1"),  # Small tiles, to spare the weights.
         ((1, 32, 20, 21), (32, 32, 5, 5), "2, 2, 2, 2"),
         ((1, 64, 30, 31), (64, 64, 2, 2), "0, 0, 0, 0"),
-        ((1, 96, 9, 40), (96, 96, 1, 3), "0, 1, 0, 1"),
-        ((2, 96, 301), (96, 96, 3), "1, 1"),
+        ((1, 48, 3, 12, 13), (48, 48, 1, 3, 3), "0, 1, 1, 0, 1, 1"),
         ((1, 32, 6, 9, 10), (40, 32, 3, 3, 3), "1, 1, 1, 1, 1, 1"),
     ],
 )
@@ -69,6 +68,32 @@ def test_an_infinity_reaches_no_further_than_the_tiles_that_read_it(plait):
     assert not is_finite[..., 10:13, 10:13].any()
     is_finite[..., 8:16, 8:16] = True
     assert is_finite.all()
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "hole = Equal(c, zero)  y = Cast<to = 1>(hole)",
+        "seen = Greater(c, zero)  y = Cast<to = 1>(seen)",
+        "some = Add(c, tiny)  y = Div(tiny, some)",
+        "y = Floor(c)",
+        "y = Sqrt(c)",
+        "d = Conv(c, w)  hole = Equal(d, zero)  y = Cast<to = 1>(hole)",
+    ],
+)
+@pytest.mark.parametrize("convolution", ["Conv(x, w)", "ConvTranspose<strides = [2, 2]>(x, wide)"])
+def test_the_convolution_of_a_mask_is_exact_where_that_matters(plait, convolution, use):
+    mask = np.ones((1, 64, 24, 24), np.float32)
+    mask[..., 5:14, 7:18] = 0
+    weights = {"w": np.ones((64, 64, 3, 3), "f"), "wide": np.ones((64, 64, 4, 4), "f")}
+    weights |= {"zero": np.float32(0), "tiny": np.float32(1e-8)}
+    check(plait, f"c = {convolution}  {use}", {"x": mask}, weights, tolerance=1e-6)
+
+
+def test_a_causal_convolution_does_not_see_what_comes_later(plait):
+    x = integers(1, 96, 301)
+    x[..., 201:] = np.nan
+    check(plait, "y = Conv<pads = [2, 0]>(x, w)", {"x": x}, {"w": integers(96, 96, 3)})
 
 
 WINDOWS = [

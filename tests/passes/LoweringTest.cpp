@@ -92,7 +92,7 @@ TEST(Decompose, KeepsResultsOfEveryKindOfConvolution) {
 }
 
 TEST(Decompose, KeepsResultsOfConvolutionsByWinogradsMethod) {
-  for (auto [space, size] : {std::pair(1, 3), {2, 2}, {2, 3}, {2, 5}, {3, 3}}) {
+  for (auto [space, size] : {std::pair(2, 2), {2, 3}, {2, 5}, {3, 3}}) {
     Program program = convolution(space, {48, 48, 1}, {size, 1, 1, 2, 1});
     SCOPED_TRACE(printProgram(program));
     auto inputs = randomInputs(program, {{"n", 2}, {"s0", 6}, {"s1", 3}, {"s2", 2}});
