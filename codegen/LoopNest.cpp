@@ -132,12 +132,17 @@ bool LoopNest::decides(const Expr &expr) const {
 }
 
 Expr LoopNest::bestLaneLoop(int lanes) const {
+  double rowLength = std::max<double>(static_cast<double>(product(extentsOf(inner)).estimate()), 1);
   // The cost of one element, in instructions.
   auto costAlong = [&](const Expr &loop) {
     double extent = std::max<double>(static_cast<double>(extentOf(loop).estimate()), 1);
     double used = std::min<double>(extent, lanes), perVector = 2;
-    for (const Expr &offset : footprint.loads)
-      perVector += costOfLoad(offset, loop, used);
+    for (const Expr &offset : footprint.loads) {
+      // Across rows, what is the same all along a row is loaded once for each.
+      auto moves = [&](const Expr &step) { return step == loop || offset.dependsOn(step); };
+      double share = llvm::any_of(inner, moves) ? 1 : 1 / rowLength;
+      perVector += share * costOfLoad(offset, loop, used);
+    }
     for (const Expr &offset : footprint.stores)
       perVector += !offset.dependsOn(loop) || offset.strideOf(loop) == 1 ? 1 : 2 * used;
     for (const Expr &condition : footprint.conditions)

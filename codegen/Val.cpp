@@ -48,7 +48,7 @@ Val compare(Val a, Val b, CmpInst::Predicate floats, CmpInst::Predicate signedIn
   return {x[0].builder(), x[0].builder().CreateCmp(predicate, x[0].ir(), x[1].ir()), DType::Bool};
 }
 
-/// `a` if it `beats` b or is NaN. With a constant operand that is one x86 instruction.
+/// `a` if it `beats` b, and NaN if either is. With a constant operand that is one x86 instruction.
 Val extremum(Val a, Val b, Val (*beats)(Val, Val)) {
   Val x[] = {a, b};
   unify(x);
@@ -59,7 +59,9 @@ Val extremum(Val a, Val b, Val (*beats)(Val, Val)) {
   if (isNumber(x[1]))
     std::swap(x[0], x[1]);
   Val best = select(beats(x[0], x[1]), x[0], x[1]);
-  return isNumber(x[0]) ? best : select(isNan(x[0]), x[0], best);
+  // A NaN with every bit set is the comparison's own mask, which x86 can `or` in.
+  Val nan = best.with(llvm::Constant::getAllOnesValue(best.ir()->getType()));
+  return isNumber(x[0]) ? best : select(isNan(x[0]), nan, best);
 }
 
 llvm::Type *typeLike(const Val &a, DType dtype) {
