@@ -31,7 +31,11 @@ public:
       rows *= static_cast<double>(ceilDiv(size, length).estimate());
       points *= static_cast<double>(length + taps - 1);
     }
-    if (points > kMostPoints)
+    // Memory counts too: weights may grow severalfold only if they are small, or much used.
+    constexpr double kMostGrowth = 2, kSmallBytes = 4 << 20, kManyRows = 48;
+    bool isWasteful = points > kMostGrowth * static_cast<double>(countElements(window)) &&
+                      points * inputs * outputs * 4 > kSmallBytes && rows < kManyRows;
+    if (points > kMostPoints || isWasteful)
       return INFINITY;
     double transforms = kTransform * static_cast<double>(tile.size()) * rows * points *
                         (vectors(inputs) + vectors(outputs));

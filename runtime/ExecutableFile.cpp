@@ -83,7 +83,12 @@ public:
     out << kMagic << bytesIn(Header{kVersion, checksumOf(metadata), metadata.size()}) << metadata;
     uint64_t end = kMetadataOffset + metadata.size(), start = roundUp(end, kPageBytes);
     for (auto [offset, elements] : stored) {
-      out << std::string(start + offset - end, '\0') << elements;
+      out << std::string(start + offset - end, '\0');
+      // Linux caches a file in blocks as large as the writes, and maps a block whole. Small ones
+      // keep the unread rows of an embedding table out of a process's memory.
+      constexpr size_t kLargestWrite = size_t{256} << 10;
+      for (size_t done = 0; done < elements.size(); done += kLargestWrite)
+        out << elements.substr(done, kLargestWrite);
       end = start + offset + elements.size();
     }
   }

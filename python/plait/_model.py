@@ -16,6 +16,7 @@ from plait._tracing import current_graph, traceable
 
 # What messages call a model that is given as bytes.
 IN_MEMORY = "<bytes>.onnx"
+_ONLY_ARRAYS = frozenset([np.ndarray])
 
 
 class Outputs(tuple[Any, ...]):
@@ -100,7 +101,8 @@ class Model:
         `out=` gives arrays to write the outputs to, in a sequence or by name, and `stream=` the
         CUDA stream for those on a GPU. Within a trace, the model becomes part of that program.
         """
-        out, stream = self._take_options(kwargs) if kwargs else (None, None)
+        has_options = "out" in kwargs or "stream" in kwargs
+        out, stream = self._take_options(kwargs) if has_options else (None, None)
         if not current_graph():
             results = self._runner.run(self._bind(args, kwargs), self._targets(out), stream)
             return self._make_outputs(results)
@@ -162,6 +164,12 @@ class Model:
         return out, None if "stream" in self._input_names else kwargs.pop("stream", None)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        usual = [*args, *kwargs.values()]  # A tiny model runs quicker than the checks below.
+        is_in_order = len(usual) == len(self.inputs) and (
+            not kwargs or tuple(kwargs) == self._input_names[len(args) :]
+        )
+        if is_in_order and _ONLY_ARRAYS.issuperset(map(type, usual)):
+            return usual
         is_one_dict = len(args) == 1 and not kwargs and isinstance(args[0], Mapping)
         given = ((), args[0]) if is_one_dict else (args, kwargs)
         return list(map(_convert, self.inputs, _arrange("input", self._input_names, *given)))

@@ -15,7 +15,7 @@ TORCHVISION = """
 """.split()  # noqa: SIM905
 
 # Deep models repeat one layer, so a few layers time the same kernels.
-DECODER = {
+DECODER: dict[str, object] = {
     "hidden_size": 1024,
     "intermediate_size": 2816,
     "num_hidden_layers": 4,

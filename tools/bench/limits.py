@@ -38,7 +38,7 @@ def peak_bytes_of(*arguments: object) -> int:
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    command = [sys.executable, "-c", script, engines.PLAIT, *map(str, arguments)]
+    command = [sys.executable, "-c", script, *map(str, (engines.PLAIT, *arguments))]
     return 1024 * int(subprocess.check_output(command))
 
 
