@@ -6,6 +6,8 @@
 #include "ir/Dialect.h"
 #include "runtime/Safetensors.h"
 
+#include <fmt/ranges.h>
+
 namespace plait {
 namespace {
 

@@ -2,9 +2,16 @@
 // O(n log n) even where a pass rewrites every line, on which Myers's algorithm is quadratic.
 #include "debug/Diff.h"
 
+#include "llvm/ADT/ArrayRef.h"
+
+#include "llvm/ADT/STLExtras.h"
+
+#include "llvm/ADT/SmallVector.h"
+
 #include "llvm/ADT/StringMap.h"
 
 #include <fmt/format.h>
+#include <vector>
 
 namespace plait {
 namespace {

@@ -108,7 +108,7 @@ void OutputFolder::add(const std::string &name, llvm::function_ref<void(const fs
 void OutputFolder::list(const std::string &name) {
   written.insert(name);
   std::ofstream list(folder / kListName, std::ios::app);
-  if (!(list << digestOfFile(folder / name) << ' ' << name << std::endl))
+  if (!(list << digestOfFile(folder / name) << ' ' << name << '\n' << std::flush))
     throw Error("cannot write {}", (folder / kListName).string());
 }
 

@@ -9,6 +9,8 @@
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/SourceMgr.h"
 
+#include <fmt/format.h>
+
 namespace plait {
 namespace {
 
@@ -84,9 +86,11 @@ std::string showInModule(const Flaw &flaw, mlir::ModuleOp module) {
   std::string before, line = lineOf(flaw.op), after;
   Operation *earlier = flaw.op, *later = flaw.op;
   for (int i = 0; i < kNeighbours && flaw.op->getBlock(); ++i) {
-    if (earlier && (earlier = earlier->getPrevNode()))
+    earlier = earlier ? earlier->getPrevNode() : nullptr;
+    later = later ? later->getNextNode() : nullptr;
+    if (earlier)
       before.insert(0, lineOf(earlier));
-    if (later && (later = later->getNextNode()))
+    if (later)
       after += lineOf(later);
   }
   size_t name = line.find('"');

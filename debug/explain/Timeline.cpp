@@ -1,6 +1,7 @@
 #include "debug/explain/Timeline.h"
 
 #include <chrono>
+#include <utility>
 
 namespace plait {
 namespace {

@@ -17,8 +17,7 @@ public:
     if (rows.count == 1)
       return gpu.copy(rows.to, rows.from, rows.bytes, stream);
     // The two-dimensional call may refuse pitches that the driver did not choose.
-    CUDA_MEMCPY3D box{};
-    box.srcMemoryType = box.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+    CUDA_MEMCPY3D box{.srcMemoryType = CU_MEMORYTYPE_DEVICE, .dstMemoryType = CU_MEMORYTYPE_DEVICE};
     box.srcDevice = onDevice(rows.from);
     box.srcPitch = rows.fromPitch;
     box.dstDevice = onDevice(rows.to);

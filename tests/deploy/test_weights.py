@@ -93,6 +93,14 @@ def test_code_alone_asks_for_weights(plait):
     assert "--weights" in plait.fail("run", model, "-i", plait.write_arrays(X))
 
 
+def test_the_weights_of_a_dump_are_not_shipped_as_code(plait):
+    plait.compile(export(weights(0)), "--dump-ir", "dump")
+    (early,), (late,) = (plait.folder.glob(f"dump/*-{name}.mlir") for name in ["import", "fuse"])
+    code = plait.compile(early, "--no-weights")
+    assert "--weights" in plait.fail("run", code, "-i", plait.write_arrays(X))
+    assert "cannot leave out" in plait.fail("compile", late, "--no-weights", "-o", "code.plait")
+
+
 def test_a_model_without_weights_needs_none(plait):
     ramp = "(float[2, 24] x) => (float[2, 24] y) <float a = {0}, float b = {24}, float c = {1}>"
     model = plait.compile(ramp + "{ r = Range(a, b, c) s = Sin(r) y = Add(x, s) }", "--no-weights")

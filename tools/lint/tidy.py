@@ -75,7 +75,10 @@ def check(source: str, flags: list[str], execution_root: str) -> bool:
     if stamp.exists():
         return True
     tool = HOME / "tidy/bin/clang-tidy"
-    command = [str(tool), "--quiet", f"--config-file={ROOT}/.clang-tidy", source, "--", *flags]
+    options = ["--quiet", f"--config-file={ROOT}/.clang-tidy"]
+    if source.endswith(".c"):  # C has names like the C API's.
+        options.append("--checks=-readability-identifier-naming")
+    command = [str(tool), *options, source, "--", *flags]
     result = subprocess.run(command, cwd=execution_root, capture_output=True, text=True)
     if result.returncode:
         print(f"clang-tidy {source}: failed\n{result.stdout or result.stderr}", flush=True)
