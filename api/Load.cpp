@@ -41,6 +41,8 @@ Program loadText(const fs::path &file, std::optional<std::string_view> contents)
   if (!weights.empty())
     program.parameters = readSafetensors(weights);
   checkParameters(program, weights);
+  for (const auto &[key, tensor] : program.parameters)
+    program.sources.all.push_back({.name = key, .dtype = tensor.dtype(), .sizes = tensor.sizes()});
   return program;
 }
 

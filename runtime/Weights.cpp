@@ -66,18 +66,6 @@ NamedTensors prepare(Executable preparation, const NamedTensors &weights) {
   return prepared;
 }
 
-/// A program that was read from IR text has weights that nothing could supply again.
-void checkAllAreListed(const Executable &code, const SourceWeights &sources, const Names &leftOut) {
-  for (const std::string &name : code.weightNames)
-    if (!name.empty() && !leftOut.contains(name) &&
-        std::ranges::count(sources.all, name, &SourceWeight::name) == 0)
-      throw Error("cannot leave out the weight '{}', which the program does not list; compile the "
-                  "model that it came from",
-                  name);
-  for (const Executable &preparation : code.preparation)
-    checkAllAreListed(preparation, sources, leftOut);
-}
-
 } // namespace
 
 Executable withWeights(Executable executable, const NamedTensors &weights) {
@@ -111,7 +99,6 @@ Executable withoutWeights(Executable executable) {
   for (const Executable &preparation : executable.preparation)
     for (const Port &output : preparation.outputs)
       names.insert(output.name);
-  checkAllAreListed(executable, executable.sources, names);
   for (size_t i = 0; i < executable.weightNames.size(); ++i)
     if (Tensor &weight = executable.weights[i]; names.contains(executable.weightNames[i]))
       weight = absentWeight(weight.dtype(), weight.sizes());

@@ -93,12 +93,14 @@ def test_code_alone_asks_for_weights(plait):
     assert "--weights" in plait.fail("run", model, "-i", plait.write_arrays(X))
 
 
-def test_the_weights_of_a_dump_are_not_shipped_as_code(plait):
+@pytest.mark.parametrize("after", ["import", "fuse"])
+def test_a_dump_compiles_to_code_alone(plait, after):
     plait.compile(export(weights(0)), "--dump-ir", "dump")
-    (early,), (late,) = (plait.folder.glob(f"dump/*-{name}.mlir") for name in ["import", "fuse"])
-    code = plait.compile(early, "--no-weights")
+    (dump,) = plait.folder.glob(f"dump/*-{after}.mlir")
+    plait.succeed("export-weights", dump, "-o", "own.safetensors")
+    code = plait.compile(dump, "--no-weights")
     assert "--weights" in plait.fail("run", code, "-i", plait.write_arrays(X))
-    assert "cannot leave out" in plait.fail("compile", late, "--no-weights", "-o", "code.plait")
+    assert_close(plait.run(code, X, "--weights", "own.safetensors"), expected(weights(0)))
 
 
 def test_a_model_without_weights_needs_none(plait):
