@@ -39,17 +39,24 @@ def bazel(*arguments: str) -> str:
     )
 
 
-def compile_flags() -> dict[str, list[str]]:
-    """The compiler's flags for each source file."""
+def compile_flags(execution_root: str) -> dict[str, list[str]]:
+    """The compiler's flags for each source file.
+
+    Bazel also reports the configurations of earlier builds, such as the wheel's for another Python,
+    whose headers are no longer in the execution root. So the default configuration comes first.
+    """
+    default = os.path.relpath(bazel("info", "bazel-bin").strip(), execution_root) + "/"
     query = bazel("aquery", "mnemonic(CppCompile, //...)", "--output=jsonproto")
-    flags = {}
+    flags: dict[str, list[str]] = {}
     for action in json.loads(query)["actions"]:
         words = action["arguments"]
-        flags[words[words.index("-c") + 1]] = TOOLCHAIN_FLAGS + [
-            word
-            for before, word in itertools.pairwise(words)
-            if before not in PATH_OPTIONS and word not in (*PATH_OPTIONS, "-MD")
-        ]
+        source, output = (words[words.index(option) + 1] for option in ("-c", "-o"))
+        if source not in flags or output.startswith(default):
+            flags[source] = TOOLCHAIN_FLAGS + [
+                word
+                for before, word in itertools.pairwise(words)
+                if before not in PATH_OPTIONS and word not in (*PATH_OPTIONS, "-MD")
+            ]
     return flags
 
 
@@ -89,10 +96,10 @@ def check(source: str, flags: list[str], execution_root: str) -> bool:
 
 
 def main(sources: list[str]) -> int:
-    flags = compile_flags()
+    execution_root = bazel("info", "execution_root").strip()
+    flags = compile_flags(execution_root)
     if unknown := [source for source in sources if source not in flags]:
         sys.exit(f"Bazel does not compile {', '.join(unknown)}")
-    execution_root = bazel("info", "execution_root").strip()
     PASSED.mkdir(exist_ok=True)
     with ThreadPoolExecutor(JOBS) as pool:
         passed = list(pool.map(lambda s: check(s, flags[s], execution_root), sources or flags))
