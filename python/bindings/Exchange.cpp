@@ -85,27 +85,6 @@ SharedTensor importTensor(nb::handle object, void *stream) {
   return withView(*legacy, view);
 }
 
-/// It shares the elements of a NumPy array, unless DLPack cannot describe how they lie.
-SharedTensor shareArray(nb::handle object) {
-  const auto *array = &numpy::NdArray::of(object);
-  int64_t width = array->elementBytes();
-  nb::object owner = nb::borrow(object);
-  if (!nb::cast<bool>(object.attr("dtype").attr("isnative")) ||
-      std::ranges::any_of(array->strides(), [&](int64_t stride) { return stride % width != 0; }))
-    array = &numpy::NdArray::of(owner = numpy::dense(object));
-  std::vector<int64_t> strides;
-  for (int64_t stride : array->strides())
-    strides.push_back(stride / width);
-  TensorView view = array->view();
-  view.strides = array->has(numpy::NdArray::RowMajor) ? nullptr : strides.data();
-  return {view, std::shared_ptr<void>(owner.release().ptr(), [](PyObject *held) {
-            if (nb::is_alive()) {
-              nb::gil_scoped_acquire acquire; // A consumer may let go on any thread.
-              Py_DECREF(held);
-            }
-          })};
-}
-
 void construct(SharedTensor *self, nb::handle object, nb::handle stream) {
   nb::object array = borrowArray(object, toStream(stream));
   new (self) SharedTensor(asTensor(array) ? *asTensor(array) : shareArray(array));
@@ -158,6 +137,26 @@ const SharedTensor *asTensor(nb::handle array) {
   return !numpy::isPlainArray(array) && nb::isinstance<SharedTensor>(array) && nb::inst_ready(array)
              ? nb::inst_ptr<SharedTensor>(array)
              : nullptr;
+}
+
+SharedTensor shareArray(nb::handle object) {
+  const auto *array = &numpy::NdArray::of(object);
+  int64_t width = array->elementBytes();
+  nb::object owner = nb::borrow(object);
+  if (!nb::cast<bool>(object.attr("dtype").attr("isnative")) ||
+      std::ranges::any_of(array->strides(), [&](int64_t stride) { return stride % width != 0; }))
+    array = &numpy::NdArray::of(owner = numpy::dense(object));
+  std::vector<int64_t> strides;
+  for (int64_t stride : array->strides())
+    strides.push_back(stride / width);
+  TensorView view = array->view();
+  view.strides = array->has(numpy::NdArray::RowMajor) ? nullptr : strides.data();
+  return {view, std::shared_ptr<void>(owner.release().ptr(), [](PyObject *held) {
+            if (nb::is_alive()) {
+              nb::gil_scoped_acquire acquire; // A consumer may let go on any thread.
+              Py_DECREF(held);
+            }
+          })};
 }
 
 nb::object toHost(const SharedTensor &tensor) {

@@ -16,6 +16,9 @@ nb::object borrowArray(nb::handle object, void *stream = nullptr);
 /// Null unless `array` is a `_core.Tensor`.
 const SharedTensor *asTensor(nb::handle array);
 
+/// It shares the elements of a NumPy array, unless DLPack cannot describe how they lie.
+SharedTensor shareArray(nb::handle object);
+
 /// A `_core.Tensor` as a `numpy.ndarray`, which is a copy if the tensor is on a GPU.
 nb::object toHost(const SharedTensor &tensor);
 

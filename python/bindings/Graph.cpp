@@ -1,4 +1,5 @@
 // `_core.Graph` and `_core.Value`.
+#include "frontend/array/Call.h"
 #include "ir/Program.h"
 #include "python/bindings/Casters.h"
 #include "python/bindings/Module.h"
@@ -45,6 +46,8 @@ void bindGraph(nb::module_ &module) {
       .def_static("current",
                   [] { return Trace::current() ? std::optional(Trace::current()) : std::nullopt; })
       .def("end", &Trace::end, "Drops the graph, unless it has ended already.")
+      .def("locate", &Trace::rename, "place"_a,
+           "Where the next ops come from, unless code of the user's makes them.")
       .def("finish", finish, "outputs"_a, "Ends the graph and returns its program.")
       .def(
           "input",
@@ -55,6 +58,8 @@ void bindGraph(nb::module_ &module) {
       .def(
           "constant", [](Graph &graph, const Tensor &tensor) { return graph.constant(tensor); },
           "array"_a, "Copies the elements into the graph.")
+      .def("weight", array::weight, "array"_a, "name"_a,
+           "The same for a constant that keeps its name, so that it can be replaced.")
       .def(
           "tie", [](Graph &graph, Array input, size_t output) { graph.tie(input, output); },
           "input"_a, "output"_a, "Lets an output be written over an input.")

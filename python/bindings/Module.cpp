@@ -44,6 +44,7 @@ NB_MODULE(_core, module) {
   bindExchange(module);
   bindMetadata(module);
   bindCompiler(module);
+  bindLauncher(module);
   bindExplain(module);
   bindDebugging(module);
   bindDispatcher(module);

@@ -25,6 +25,7 @@ void bindControl(nb::module_ &module);
 void bindExchange(nb::module_ &module);
 void bindMetadata(nb::module_ &module);
 void bindCompiler(nb::module_ &module);
+void bindLauncher(nb::module_ &module);
 void bindExplain(nb::module_ &module);
 void bindDebugging(nb::module_ &module);
 void bindDispatcher(nb::module_ &module);

@@ -77,6 +77,7 @@ void bindOps(nb::module_ &module) {
   bindMovement(ops);
   bindSearching(ops);
   bindLayers(ops);
+  bindValueMethods(ops, module.attr("Value"));
 }
 
 } // namespace plait::python

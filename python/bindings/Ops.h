@@ -7,5 +7,6 @@ namespace plait::python {
 
 void bindNumPyRules(nanobind::module_ &ops);
 void bindLayers(nanobind::module_ &ops);
+void bindValueMethods(nanobind::module_ &ops, nanobind::handle type);
 
 } // namespace plait::python

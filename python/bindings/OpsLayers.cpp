@@ -1,5 +1,6 @@
 // What plait.nn is written in.
 #include "frontend/array/Ops.h"
+#include "frontend/array/Random.h"
 #include "python/bindings/Casters.h"
 #include "python/bindings/Ops.h"
 
@@ -24,6 +25,16 @@ void bindWindows(nb::module_ &ops) {
   ops.def("conv_transpose", convTranspose);
   ops.def("max_pool", maxPool);
   ops.def("average_pool", averagePool);
+  ops.def("max_pool_indices", maxPoolIndices);
+  ops.def("sliding_windows", slidingWindows);
+  ops.def("sum_pool", sumPool);
+}
+
+void bindRandom(nb::module_ &ops) {
+  ops.def("fold_key", foldKey);
+  ops.def("random_bits", randomBits);
+  ops.def("uniform", uniform);
+  ops.def("normal", normal);
 }
 
 void bindActivations(nb::module_ &ops) {
@@ -49,6 +60,8 @@ void bindActivations(nb::module_ &ops) {
 void bindLayers(nb::module_ &ops) {
   bindWindows(ops);
   bindActivations(ops);
+  bindRandom(ops);
+  ops.def("batch_norm", batchNorm);
   ops.def("layer_norm", layerNorm);
   ops.def("rms_norm", rmsNorm);
   ops.def("group_norm", groupNorm);

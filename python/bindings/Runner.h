@@ -42,13 +42,14 @@ public:
     return std::make_shared<Runner>(std::move(other), threads);
   }
 
-private:
   struct GiveBack {
     void operator()(Context *context) const { runner->idle.emplace_back(context); }
     Runner *runner;
   };
 
   std::unique_ptr<Context, GiveBack> borrowContext();
+
+private:
   void runOnHost(Request &request);
   void runOnGpu(Request &request);
 

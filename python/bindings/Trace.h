@@ -17,6 +17,8 @@ public:
   /// Frees the graph, and makes the trace before this one current again.
   void end();
 
+  void rename(std::string newName) { name = std::move(newName); }
+
   bool isCurrent() const;
   /// The graph, whose next ops are located at the line of the user's code that is running. Throws
   /// Error unless the trace is current.

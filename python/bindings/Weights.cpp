@@ -1,6 +1,7 @@
 // A compiled model's list of weights, and the same code with other weights or none.
 #include "api/Weights.h"
 
+#include "api/Save.h"
 #include "python/bindings/Casters.h"
 #include "python/bindings/Runner.h"
 #include "runtime/Safetensors.h"
@@ -51,6 +52,7 @@ void bindWeightLists(nb::module_ &module) {
       .def("__repr__",
            [](const SourceWeight &weight) { return weight.name + ": " + describeType(weight); });
 
+  module.def("save_program", saveProgram, "program"_a, "file"_a);
   module.def("open_runner", [](Runner &runner) { runner.open(); }, "runner"_a);
   module.def("listed_weights", listOf, "runner"_a);
   module.def("with_weights", withArrays, "runner"_a, "weights"_a);
