@@ -10,6 +10,7 @@ PREFIX = os.path.join(os.path.dirname(os.path.abspath(__file__)), "plait")
 def tool() -> None:
     """`plait`, which is a native program."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec keeps that.
+    os.environ.setdefault("PLAIT_PYTHON", sys.executable)  # For a .pt2 file.
     os.execv(f"{PREFIX}/bin/plait", ["plait", *sys.argv[1:]])
 
 

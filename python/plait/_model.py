@@ -1,9 +1,11 @@
 """`compile` and `load`: programs with a fixed signature of named arrays."""
 
 import functools
+import os
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, SupportsIndex, Unpack
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +15,9 @@ from plait._array import Array, Operand, as_array, graph, is_traced, value_of
 from plait._core import Error, Port, Program
 from plait._options import CodeOptions, Compiler, FilePath, Precision
 from plait._tracing import current_graph, traceable
+
+if TYPE_CHECKING:
+    from torch.export import ExportedProgram
 
 # What messages call a model that is given as bytes.
 IN_MEMORY = "<bytes>.onnx"
@@ -87,8 +92,13 @@ class Model:
         outputs: The same for each output.
     """
 
-    def __init__(self, runner: _core.Runner, source: Callable[[], Program] | None = None) -> None:
-        self._runner, self._source = runner, source
+    def __init__(
+        self,
+        runner: _core.Runner,
+        source: Callable[[], Program] | None = None,
+        defaults: Mapping[str, Callable[[], Any]] | None = None,
+    ) -> None:
+        self._runner, self._source, self._defaults = runner, source, defaults or {}
         self.inputs: list[Port] = runner.inputs
         self.outputs: list[Port] = runner.outputs
         self._input_names = tuple(port.name for port in self.inputs)
@@ -172,7 +182,11 @@ class Model:
             return usual
         is_one_dict = len(args) == 1 and not kwargs and isinstance(args[0], Mapping)
         given = ((), args[0]) if is_one_dict else (args, kwargs)
-        return list(map(_convert, self.inputs, _arrange("input", self._input_names, *given)))
+        arrays = _arrange("input", self._input_names, *given)
+        for position, name in enumerate(self._input_names if self._defaults else ()):
+            if arrays[position] is None and name in self._defaults:
+                arrays[position] = self._defaults[name]()
+        return list(map(_convert, self.inputs, arrays))
 
     def _targets(self, out: Any) -> list[Any]:
         if out is None:
@@ -201,8 +215,8 @@ class Model:
         They are arrays by name, a safetensors file, or another ONNX export of the same graph.
         """
         if isinstance(weights, Mapping):
-            return Model(_core.with_weights(self._runner, dict(weights)))
-        return Model(_core.with_weights_file(self._runner, weights))
+            return Model(_core.with_weights(self._runner, dict(weights)), None, self._defaults)
+        return Model(_core.with_weights_file(self._runner, weights), None, self._defaults)
 
     def __repr__(self) -> str:
         return f"Model(inputs={self.inputs}, outputs={self.outputs})"
@@ -227,8 +241,16 @@ def _reader(file: Path, options: _core.LoadOptions) -> Callable[[], Program]:
     return read
 
 
+def _is_from_pytorch(source: object) -> bool:
+    if isinstance(source, str | os.PathLike):
+        return Path(source).suffix == ".pt2"
+    return "torch" in sys.modules and isinstance(
+        source, sys.modules["torch"].export.ExportedProgram
+    )
+
+
 def compile(
-    source: FilePath | bytes | Program,
+    source: "FilePath | bytes | Program | ExportedProgram",
     /,
     *,
     dims: Mapping[str, int | tuple[int, int]] | None = None,
@@ -236,9 +258,12 @@ def compile(
     constants: Mapping[str, ArrayLike] | None = None,
     outputs: Sequence[str] = (),
     io_precision: Precision | None = None,
+    ops: Mapping[Any, Callable[..., Any]] | None = None,
     **options: Unpack[CodeOptions],
 ) -> Model:
-    """Compiles a `.onnx`, `.onnxtxt` or `.mlir` file, ONNX bytes, or a program from `trace`.
+    """Compiles a model's file, ONNX bytes, or a program from `trace` or `torch.export.export`.
+
+    A file ends in `.onnx`, `.onnxtxt`, `.pt2` or `.mlir`.
 
     Args:
         dims: Fixes named sizes, or limits them to a range `(lowest, highest)`.
@@ -246,6 +271,7 @@ def compile(
         constants: Fixes the values of ONNX inputs, which then leave the signature.
         outputs: The values to return, in place of the model's own outputs.
         io_precision: The element type for all floating-point inputs and outputs.
+        ops: Functions of `plait.numpy` for the ops of a PyTorch program that Plait lacks.
         options: See `CodeOptions`.
     """
     compiler = Compiler(**options)
@@ -253,14 +279,25 @@ def compile(
     changes = _core.LoadOptions(
         ranges, dict(shapes or {}), dict(constants or {}), outputs, io_precision
     )
+    defaults = None
+    if _is_from_pytorch(source):
+        from plait._torch.exported import import_program
+
+        source, defaults = import_program(source, ops)
+    elif ops:
+        raise Error("`ops` is for a program of PyTorch's")
     if isinstance(source, Program):
         copy = functools.partial(source._specialize, changes)
-        return Model(compiler.compile(copy()), copy)
+        return Model(compiler.compile(copy()), copy, defaults)
     if isinstance(source, bytes):
         read = functools.partial(Program._load, IN_MEMORY, changes, contents=source)
         kept = functools.partial(read, keep_weights=True)
         return Model(compiler.compile(read(keep_weights=False)), kept)
     if callable(source):
+        if hasattr(source, "named_parameters"):
+            raise Error(
+                "a module needs arguments: compile `torch.export.export(module, arguments)`"
+            )
         raise Error("a function needs arguments: compile `plait.trace(function, *arguments)`")
     reader = _reader(Path(source).absolute(), changes)
     timer = compiler.start("import")

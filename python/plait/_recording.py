@@ -44,7 +44,7 @@ def record(function: Callable[..., Any], call: Any, leaves: list[Leaf]) -> Recor
     """`call` is a pair of positional and keyword arguments, whose leaves `leaves` describes."""
     graph = _core.Graph.begin(getattr(function, "__name__", "function"))
     try:
-        names = _Names()
+        names = Names()
         inputs = [x.shape is not None and _enter(graph, names.claim(x.name), x) for x in leaves]
         given = [x.array if x else leaf.value for x, leaf in zip(inputs, leaves, strict=True)]
         result = _call(function, rebuild(call, given))
@@ -67,7 +67,7 @@ def name_of(path: Path) -> str:
     return ".".join(map(str, path))
 
 
-class _Names(set[str]):
+class Names(set[str]):
     def claim(self, name: str) -> str:
         while name in self:
             name += "_"
@@ -100,7 +100,7 @@ def _call(function: Callable[..., Any], call: Any) -> Any:
     return result
 
 
-def _finish(graph: _core.Graph, names: _Names, inputs: list[_Input], result: Any) -> Recording:
+def _finish(graph: _core.Graph, names: Names, inputs: list[_Input], result: Any) -> Recording:
     """The outputs are the arrays of the result, then the other arguments that were written to."""
     updated = {id(x.array): x for x in inputs if x.array.value is not x.first}
     outputs: list[tuple[str, _core.Value]] = []
@@ -119,7 +119,7 @@ def _finish(graph: _core.Graph, names: _Names, inputs: list[_Input], result: Any
     slots, constants = [], flatten(result)
     for position, (path, leaf) in enumerate(with_paths(result)):
         if (array := _as_result(leaf)) is not None:
-            slots.append((position, add_output(_output_name(path), array), _form_of(array)))
+            slots.append((position, add_output(output_name(path), array), _form_of(array)))
             constants[position] = None
     for argument in updated.values():
         add_output(argument.name, argument.array)
@@ -137,7 +137,7 @@ def _as_result(leaf: Any) -> Array | None:
     )
 
 
-def _output_name(path: Path) -> str:
+def output_name(path: Path) -> str:
     return name_of(path) if path and isinstance(path[0], str) else f"output{name_of(path)}"
 
 

@@ -1,0 +1,96 @@
+"""Compiles a graph with its weights as constants, and again if it is called with other weights."""
+
+import operator
+import warnings
+import weakref
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch._dynamo.source import UnspecializedParamBufferSource
+from torch._functorch._aot_autograd.descriptors import PlainAOTInput
+from torch.fx import GraphModule, Node
+
+from plait._torch.nodes import aten, example_of
+from plait._torch.partition import Compiled
+
+_MOST_CHANGES = 8
+_VERSION = operator.attrgetter("_version")
+
+
+def find_weights(traced: GraphModule, arguments: Sequence[Any]) -> set[int]:
+    """The positions of the parameters and buffers among the arguments of Dynamo's graph."""
+
+    def is_buffer(node: Node) -> bool:
+        source = getattr(node, "_dynamo_source", None)
+        return isinstance(getattr(source, "base", None), UnspecializedParamBufferSource)
+
+    pairs = zip(traced.graph.find_nodes(op="placeholder"), arguments, strict=False)
+    return {
+        i
+        for i, (x, given) in enumerate(pairs)
+        if isinstance(given, torch.nn.Parameter) or is_buffer(x)
+    }
+
+
+def _can_freeze(node: Node, weights: Collection[int]) -> bool:
+    origin, example = node.meta.get("desc"), example_of(node)
+    return (
+        isinstance(origin, PlainAOTInput)
+        and origin.idx in weights
+        and all(isinstance(size, int) for size in example.shape)
+        and all(user.target is not aten.copy_.default for user in node.users)
+    )
+
+
+def _versions_of(tensors: Sequence[torch.Tensor]) -> list[int]:
+    try:
+        return list(map(_VERSION, tensors))
+    except RuntimeError:  # What was made under `inference_mode` counts no versions.
+        return [0 if x.is_inference() else x._version for x in tensors]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    run: Compiled
+    versions: list[int]
+    held: list[Any]  # The storages, so that no others get their addresses, and watches on tensors.
+
+
+class Frozen:
+    """Dynamo uses one graph for all modules of a class, so each set of weights has its own code."""
+
+    _boxed_call = True
+
+    def __init__(
+        self,
+        module: GraphModule,
+        weights: Collection[int],
+        compile_with: Callable[[dict[Node, torch.Tensor]], Compiled],
+    ) -> None:
+        inputs = enumerate(module.graph.find_nodes(op="placeholder"))
+        self._inputs = {i: node for i, node in inputs if _can_freeze(node, weights)}
+        self._compile_with = compile_with
+        self._entries: dict[tuple[int, ...], _Entry] = {}
+        self._changes = 0
+
+    def __call__(self, arguments: list[Any]) -> Any:
+        tensors = [arguments[i] for i in self._inputs]
+        addresses = tuple(map(torch.Tensor.data_ptr, tensors))
+        entry = self._entries.get(addresses)
+        if entry and entry.versions == _versions_of(tensors):
+            return entry.run(arguments)
+        self._forget(addresses)
+        if tensors and self._changes >= _MOST_CHANGES:
+            warnings.warn("frozen weights keep changing, so Plait has thawed them", stacklevel=1)
+            self._inputs, self._entries = {}, {}
+            return self(arguments)
+        run = self._compile_with(dict(zip(self._inputs.values(), tensors, strict=True)))
+        watches = [weakref.ref(x, lambda _: self._forget(addresses)) for x in tensors]
+        held = [*watches, *(x.untyped_storage() for x in tensors)]
+        self._entries[addresses] = _Entry(run, _versions_of(tensors), held)
+        return run(arguments)
+
+    def _forget(self, addresses: tuple[int, ...]) -> None:
+        self._changes += self._entries.pop(addresses, None) is not None

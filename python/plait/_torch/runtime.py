@@ -1,0 +1,60 @@
+"""What runs in each call of a graph that `torch.compile` has handed over."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+
+from plait import _core
+from plait._torch.tensors import Order
+
+Tensor = torch.Tensor
+
+
+def launcher(
+    runner: _core.Runner,
+    input_orders: Sequence[Order],
+    output_orders: Sequence[Order],
+    allocators: Sequence[Callable[..., Tensor] | None],
+) -> Callable[..., list[Tensor]]:
+    run = _core.Launcher(runner, Tensor, input_orders, output_orders, allocators).run
+    threads = runner.threads
+
+    def plait_segment(*tensors: Tensor) -> list[Tensor]:
+        return run(tensors, threads or torch.get_num_threads())
+
+    return plait_segment
+
+
+def random_key() -> Tensor:
+    """It comes from PyTorch's generator, so that `torch.manual_seed` decides it."""
+    return torch.empty((), dtype=torch.int64, device="cpu").random_()
+
+
+def scalar(number: float, dtype: torch.dtype) -> Tensor:
+    return torch.scalar_tensor(number, dtype=dtype, device="cpu")
+
+
+def size_carrier(number: int, sign: int) -> Tensor:
+    """A program learns sizes from its inputs' shapes, so this one has a shape and no elements."""
+    return torch.empty((max(number * sign, 0), 0), dtype=torch.bool, device="cpu")
+
+
+def _extent(x: Tensor, strides: Sequence[int]) -> int:
+    reach = sum((size - 1) * stride for size, stride in zip(x.shape, strides, strict=True))
+    return reach + 1 if x.numel() else 0
+
+
+def with_strides(x: Tensor, strides: Sequence[int], offset: int | None = None) -> Tensor:
+    """`x` itself if it lies like that, and otherwise a copy that does."""
+    axes = list(zip(x.shape, x.stride(), strides, strict=True))
+    if offset in (None, x.storage_offset()) and all(n == 1 or a == b for n, a, b in axes):
+        return x
+    start = offset or 0
+    copy = x.new_empty(start + _extent(x, strides)).as_strided(x.shape, strides, start)
+    distinct = tuple(slice(None if stride else 1) for stride in strides)
+    copy[distinct] = x[distinct]
+    return copy
+
+
+def memory_under(x: Tensor, strides: Sequence[int]) -> Tensor:
+    return with_strides(x, strides).as_strided([_extent(x, strides)], [1])
