@@ -49,10 +49,11 @@ std::string_view ownBuildId() {
 std::string describeFully(const Target &target) {
   // A new field stops this from compiling until it is in the key.
   const auto &[device, precision, isa, otherIsas, isNative, vectorBytes, vectorRegisters, l2Bytes,
-               computeCapability, multiprocessors] = target;
+               hasByteDot, computeCapability, multiprocessors] = target;
   return fmt::format("{} {}",
                      std::tuple(fmt::underlying(device), precision, isa, otherIsas, vectorBytes,
-                                vectorRegisters, l2Bytes, computeCapability, multiprocessors),
+                                vectorRegisters, l2Bytes, hasByteDot, computeCapability,
+                                multiprocessors),
                      isNative ? llvm::sys::getHostCPUName().str() : "");
 }
 

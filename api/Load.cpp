@@ -1,9 +1,11 @@
 #include "api/Compile.h"
 
+#include "api/KeepState.h"
 #include "api/Resume.h"
 #include "api/Specialize.h"
 #include "frontend/onnx/Importer.h"
 #include "ir/Dialect.h"
+#include "ir/Ties.h"
 #include "runtime/Safetensors.h"
 
 #include <fmt/ranges.h>
@@ -50,6 +52,7 @@ Program loadText(const fs::path &file, std::optional<std::string_view> contents)
 void adjustPorts(Program &program, const LoadOptions &options) {
   for (const auto &[name, range] : options.ranges)
     limitSize(program.main(), name, range);
+  keepState(program.main(), options);
   if (options.ioPrecision)
     retypeFloatPorts(program.main(), *options.ioPrecision);
 }
@@ -59,8 +62,11 @@ void adjustPorts(Program &program, const LoadOptions &options) {
 void specialize(Program &program, const LoadOptions &options) {
   if (!options.constants.empty())
     throw Error("only the inputs of an ONNX model can be made constant");
-  if (isFused(*program.module) && (!options.outputs.empty() || options.ioPrecision))
+  bool changesPorts = !options.outputs.empty() || options.ioPrecision || !options.states.empty();
+  if (changesPorts && isFused(*program.module))
     throw Error("the inputs and outputs of IR that is already fused cannot be changed");
+  if (changesPorts && countStates(program.main()) > 0)
+    throw Error("the inputs and outputs of a program that keeps state cannot be changed");
   fixSizes(program.main(), options.dims, options.shapes);
   if (!options.outputs.empty())
     selectOutputs(program.main(), options.outputs);

@@ -19,6 +19,7 @@ constexpr BuiltinPass kPipeline[] = {
     {"simplify", simplify},
     {"cse", eliminateCommonSubexpressions}, // Patterns need a shared value to be one node.
     {"recognize", recognizeComposites},
+    {"use-integers", useIntegers},
     {"lower-precision", lowerPrecision},
     {"simplify-control", simplifyControl}, // For what has been folded since.
     {"decompose", decompose},

@@ -37,10 +37,11 @@ void checkStep(Operation &op) {
   };
   if (isa<ParameterOp, ConstantOp, RequireOp, mlir::func::ReturnOp>(op))
     return;
-  if (!isa<KernelOp>(op) && !op.hasTrait<Control>())
+  if (!isa<KernelOp>(op) && !op.hasTrait<Hosted>())
     refuse(op, "is in no kernel");
   auto offsets = op.getAttrOfType<ShapeAttr>(kOffsetsAttr);
-  if (!offsets || offsets.getValue().size() != op.getNumResults())
+  if (!offsets || offsets.getValue().size() != op.getNumResults() ||
+      (isa<BindOp>(op) && !op.hasAttrOfType<ExprAttr>(kArenaAttr)))
     refuse(op, "has no place in memory");
   op.walk([&](Operation *inner) {
     if ((inner->hasTrait<Composite>() && !isHero(inner)) || isa<ConvOp, GradientOp, WatchOp>(inner))

@@ -121,7 +121,9 @@ void selectOutputs(FuncOp function, ArrayRef<std::string> names) {
 void retypeFloatPorts(FuncOp function, DType dtype) {
   auto differs = [&](Value value) { return isFloat(dtypeOf(value)) && dtypeOf(value) != dtype; };
   auto builder = mlir::OpBuilder::atBlockBegin(&function.front());
-  for (Value argument : llvm::make_filter_range(function.getArguments(), differs)) {
+  unsigned states = countStates(function);
+  for (Value argument :
+       llvm::make_filter_range(function.getArguments().drop_back(states), differs)) {
     TensorType original = typeOf(argument);
     argument.setType(original.withDType(dtype));
     auto restored = CastOp::create(builder, argument.getLoc(), argument, original.getDType());
@@ -129,7 +131,7 @@ void retypeFloatPorts(FuncOp function, DType dtype) {
   }
   Operation *terminator = function.front().getTerminator();
   builder.setInsertionPoint(terminator);
-  for (mlir::OpOperand &result : terminator->getOpOperands())
+  for (mlir::OpOperand &result : terminator->getOpOperands().drop_back(states))
     if (Value value = result.get(); differs(value))
       result.set(CastOp::create(builder, value.getLoc(), value, dtype));
   updateType(function);

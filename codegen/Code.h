@@ -63,6 +63,10 @@ public:
   void bind(const Expr &leaf, Val value);
   /// A new variable for `value`, which is known to be in [0, extent).
   Expr name(Val value, const Expr &extent);
+  /// The same for an index, which the algebra then does not look into, unless it is a constant.
+  Expr name(const Expr &value, const Expr &extent) {
+    return value.constant() ? value : name(index(value), extent);
+  }
   /// Lets `variable` stand for `value` until the scope ends. Unlike with `bind`, the algebra sees
   /// through it. A constant in place of the variable is ignored.
   void define(const Expr &variable, const Expr &value);

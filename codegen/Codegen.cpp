@@ -127,6 +127,7 @@ Executable emitExecutable(mlir::func::FuncOp function, const Parameters &paramet
                           const std::function<void(std::string_view step)> &progress) {
   progress("generate code with LLVM");
   Executable executable = describeSignature(function);
+  addLateSizes(function, executable);
   executable.device = target.device;
   executable.isa = target.isa;
   executable.computeCapability = target.computeCapability;

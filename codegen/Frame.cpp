@@ -2,6 +2,9 @@
 
 #include "codegen/Evaluator.h"
 #include "codegen/Llvm.h"
+#include "codegen/Signature.h"
+#include "ir/Arena.h"
+#include "ir/LateSizes.h"
 #include "ir/Program.h"
 #include "runtime/Abi.h"
 
@@ -35,9 +38,23 @@ void bindSymbols(Code &code, llvm::Value *sizes, ArrayRef<std::string> symbols) 
     code.bind(Expr::symbol(symbol), word(code, sizes, position));
 }
 
+Val scratchBytes(Code &code, const KernelTable &table) {
+  Val most = code.index(0);
+  for (const Launch &launch : table.launches)
+    most = max(most, code.index(launch.scratchBytes));
+  return most;
+}
+
 Frame::Frame(llvm::Module &module, const llvm::Twine &name, HostProgram &program)
     : function(declare(module, name)), code(function), program(program) {
-  bindSymbols(code, asPointer(field(offsetof(abi::Call, sizes))), program.executable.symbols);
+  loadSymbols();
+}
+
+void Frame::loadSymbols() {
+  std::vector<std::string> symbols = program.executable.symbols;
+  for (const std::string &symbol : program.executable.symbols)
+    symbols.push_back(memoryOf(symbol).asAtom()->name);
+  bindSymbols(code, asPointer(field(offsetof(abi::Call, sizes))), symbols);
 }
 
 Val Frame::field(size_t offset) { return word(code, function->getArg(0), offset / kWordBytes); }
@@ -64,14 +81,24 @@ Buffer Frame::onStack(ArrayRef<Val> words) {
   return array;
 }
 
+llvm::Value *Frame::callField(size_t offset, ArrayRef<llvm::Value *> arguments,
+                              llvm::Type *result) {
+  auto types = llvm::map_to_vector(arguments, [](llvm::Value *value) { return value->getType(); });
+  return code.builder().CreateCall(llvm::FunctionType::get(result, types, false),
+                                   asPointer(field(offset)), arguments);
+}
+
 llvm::Value *Frame::callRuntime(size_t offset, SmallVector<llvm::Value *> arguments,
                                 llvm::Type *result) {
-  llvm::IRBuilder<> &builder = code.builder();
   arguments.insert(arguments.begin(), asPointer(field(offsetof(abi::Call, runtime))));
-  auto types = llvm::map_to_vector(arguments, [](llvm::Value *value) { return value->getType(); });
-  return builder.CreateCall(
-      llvm::FunctionType::get(result ? result : builder.getVoidTy(), types, false),
-      asPointer(field(offset)), arguments);
+  return callField(offset, arguments, result ? result : code.builder().getVoidTy());
+}
+
+void Frame::callService(size_t offset, SmallVector<llvm::Value *> arguments) {
+  llvm::IRBuilder<> &builder = code.builder();
+  arguments.insert(arguments.begin(), function->getArg(0));
+  offset += offsetof(abi::Call, services);
+  returnUnlessZero({builder, callField(offset, arguments, builder.getInt64Ty()), DType::I64});
 }
 
 void Frame::launch(KernelOp kernel) {
@@ -107,14 +134,46 @@ void Frame::copy(Val to, Val from, const Expr &bytes) {
   callRuntime(offsetof(abi::Call, copy), {asPointer(to), asPointer(from), code.index(bytes).ir()});
 }
 
+void Frame::read(llvm::Value *to, Val from, int64_t bytes) {
+  returnUnlessZero(from.with(callRuntime(offsetof(abi::Call, read),
+                                         {to, asPointer(from), code.builder().getInt64(bytes),
+                                          asPointer(field(offsetof(abi::Call, status)))},
+                                         code.builder().getInt64Ty())));
+}
+
 Val Frame::decide(Val condition) {
-  Val answer = condition.with(
-      callRuntime(offsetof(abi::Call, decide),
-                  {asPointer(condition), asPointer(field(offsetof(abi::Call, status)))},
-                  code.builder().getInt64Ty()));
-  static_assert(abi::kStopped < 0);
-  returnUnlessZero(min(answer, 0));
-  return answer > 0;
+  Buffer answer = code.local(DType::Bool, 1);
+  read(answer.pointer, condition, bytesOf(DType::Bool));
+  return code.load(answer, 0);
+}
+
+void Frame::bind(BindOp op) {
+  int64_t position = positionOf(op, program.executable);
+  Buffer sizes{asPointer(field(offsetof(abi::Call, sizes))), DType::I64};
+  read(code.address(sizes, position), addressOf(op.getValue()), bytesOf(DType::I64));
+  loadSymbols();
+  returnUnlessZero(checkSizes(code, op, program.executable));
+  callService(offsetof(abi::Services, reserve),
+              {code.builder().getInt64(position),
+               code.index(op->getAttrOfType<ExprAttr>(kArenaAttr).getValue()).ir(),
+               scratchBytes(code, program.table).ir()});
+  loadSymbols();
+}
+
+void Frame::callBack(CallbackOp op) {
+  std::vector<CallbackSite> &sites = program.executable.callbacks;
+  sites.push_back({op.getCallee().str(), op.getConfig().str(), describePorts(op.getOperandTypes()),
+                   describePorts(op.getResultTypes())});
+  SmallVector<Val> tensors, sizes;
+  for (Value tensor : llvm::concat<Value>(op.getInputs(), op.getOutputs())) {
+    tensors.push_back(addressOf(tensor));
+    for (const Expr &size : shapeOf(tensor))
+      sizes.push_back(code.index(size));
+  }
+  read(code.local(DType::Bool, 1).pointer, inArena(0), 0); // Only to wait for the kernels.
+  callService(offsetof(abi::Services, callback),
+              {code.builder().getInt64(sites.size() - 1), onStack(tensors).pointer,
+               onStack(sizes).pointer});
 }
 
 void Frame::call(mlir::FlatSymbolRefAttr callee, ArrayRef<Val> inputs, ArrayRef<Val> outputs,
@@ -136,6 +195,7 @@ void Frame::call(mlir::FlatSymbolRefAttr callee, ArrayRef<Val> inputs, ArrayRef<
 void Frame::continueIn(llvm::Function *stretch) {
   llvm::IRBuilder<> &builder = code.builder();
   returnUnlessZero({builder, builder.CreateCall(stretch, {function->getArg(0)}), DType::I64});
+  loadSymbols(); // It may have bound some.
 }
 
 void Frame::returnUnlessZero(Val verdict) {

@@ -27,6 +27,13 @@ struct HostProgram {
 /// Gives each of `symbols` its value from the array at `sizes`.
 void bindSymbols(Code &code, llvm::Value *sizes, ArrayRef<std::string> symbols);
 
+/// The most scratch that a kernel needs.
+Val scratchBytes(Code &code, const KernelTable &table);
+
+/// 0, or 1 + the position of the message that refuses the sizes which `owner` gives. That is a
+/// function, for those that are known at its start, or a `plait.bind`.
+Val checkSizes(Code &code, Operation *owner, Executable &executable);
+
 /// Addresses are i64s.
 class Frame {
 public:
@@ -42,6 +49,8 @@ public:
 
   // These end the function if the run has failed.
   Val decide(Val condition);
+  void bind(BindOp op);
+  void callBack(CallbackOp op);
   void call(mlir::FlatSymbolRefAttr callee, ArrayRef<Val> inputs, ArrayRef<Val> outputs, Val arena);
   /// Calls a function that goes on with this one's tensors.
   void continueIn(llvm::Function *stretch);
@@ -54,9 +63,13 @@ public:
 
 private:
   Val field(size_t offset);
+  void loadSymbols();
   Buffer onStack(ArrayRef<Val> words);
+  llvm::Value *callField(size_t offset, ArrayRef<llvm::Value *> arguments, llvm::Type *result);
   llvm::Value *callRuntime(size_t offset, SmallVector<llvm::Value *> arguments,
                            llvm::Type *result = nullptr);
+  void callService(size_t offset, SmallVector<llvm::Value *> arguments);
+  void read(llvm::Value *to, Val from, int64_t bytes);
 
   HostProgram &program;
 };

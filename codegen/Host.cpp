@@ -4,27 +4,12 @@
 #include "codegen/Llvm.h"
 #include "ir/Arena.h"
 #include "ir/Control.h"
-#include "ir/Program.h"
 #include "runtime/Abi.h"
-
-#include <fmt/format.h>
 
 namespace plait {
 namespace {
 
 using mlir::func::FuncOp;
-
-/// 0, or 1 + the position of the message of the first `require` of `function` that fails.
-Val checkRequirements(Code &code, FuncOp function, Executable &executable) {
-  Val verdict = code.index(0);
-  for (RequireOp require : function.getOps<RequireOp>()) {
-    executable.messages.push_back(
-        fmt::format("{}: {}", describe(require.getLoc()), require.getMessage().str()));
-    verdict = select(equal(verdict, 0) & ~code.holds(require.getCondition()),
-                     executable.messages.size(), verdict);
-  }
-  return verdict;
-}
 
 void emitPlan(llvm::Module &module, FuncOp source, const KernelTable &table,
               Executable &executable) {
@@ -34,22 +19,19 @@ void emitPlan(llvm::Module &module, FuncOp source, const KernelTable &table,
   Code code(function);
   bindSymbols(code, function->getArg(0), executable.symbols);
 
-  Val scratch = code.index(0);
-  for (const Launch &launch : table.launches)
-    scratch = max(scratch, code.index(launch.scratchBytes));
   Buffer plan{function->getArg(1), DType::I64};
   code.store(plan, abi::ArenaBytes,
              code.index(source->getAttrOfType<ExprAttr>(kArenaAttr).getValue()));
-  code.store(plan, abi::ScratchBytes, scratch);
+  code.store(plan, abi::ScratchBytes, scratchBytes(code, table));
   int64_t next = abi::FirstOutputSize;
   for (mlir::Type type : source.getResultTypes())
     for (const Expr &size : cast<TensorType>(type).getShape())
       code.store(plan, next++, code.index(size));
 
-  code.builder().CreateRet(checkRequirements(code, source, executable).ir());
+  code.builder().CreateRet(checkSizes(code, source, executable).ir());
 }
 
-/// The kernels and control flow ops of a function.
+/// The kernels and the ops of the host in a function.
 SmallVector<Operation *> stepsOf(FuncOp function) {
   return llvm::filter_to_vector(llvm::make_pointer_range(function.front()),
                                 [](Operation *op) { return op->hasAttr(kOffsetsAttr); });
@@ -72,6 +54,10 @@ void emitSteps(Frame &frame, ArrayRef<Operation *> steps) {
   for (Operation *op : steps) {
     if (auto kernel = dyn_cast<KernelOp>(op))
       frame.launch(kernel);
+    else if (auto bind = dyn_cast<BindOp>(op))
+      frame.bind(bind);
+    else if (auto callback = dyn_cast<CallbackOp>(op))
+      frame.callBack(callback);
     else
       emitControl(frame, op);
   }
@@ -84,7 +70,7 @@ llvm::Function *emitFunction(llvm::Module &module, FuncOp source, HostProgram &p
   findHomes(source, program.homes);
   Frame frame(module, source.isPrivate() ? "body" : abi::kMainName, program);
   if (source.isPrivate())
-    frame.returnUnlessZero(checkRequirements(frame.code, source, program.executable));
+    frame.returnUnlessZero(checkSizes(frame.code, source, program.executable));
   SmallVector<Operation *> all = stepsOf(source);
   ArrayRef<Operation *> steps = all;
   for (; steps.size() > kStepsInStretch; steps = steps.drop_front(kStepsInStretch)) {

@@ -53,7 +53,10 @@ MachineName nameMachine(const Target &target, Device device) {
     return {"nvptx64-nvidia-cuda", target.describe(), "+ptx80"};
   if (target.isa == Isa::Neon)
     return {"aarch64-unknown-linux-gnu", "generic", "+neon"};
-  return {"x86_64-unknown-linux-gnu", std::string(infoOf(target.isa).name), "+prfchw"};
+  bool isWide = infoOf(target.isa).vectorBytes == 64;
+  std::string vnni = isWide ? ",+avx512vnni" : ",+avxvnni";
+  return {"x86_64-unknown-linux-gnu", isWide ? "x86-64-v4" : "x86-64-v3",
+          "+prfchw" + (infoOf(target.isa).hasByteDot ? vnni : "")};
 }
 
 std::unique_ptr<llvm::TargetMachine> createMachine(const Target &target, Device device) {

@@ -90,6 +90,7 @@ Val arithmetic(Code &code, Operation *op, Val a, Val b) {
       .Case([&](AndOp) { return a & b; })
       .Case([&](OrOp) { return a | b; })
       .Case([&](XorOp) { return a ^ b; })
+      .Case([&](NibbleOp) { return a << (28 - (convert(b, DType::I32) & 7) * 4) >> 28; })
       .Case([&](ShlOp) { return shift(a, b, true); })
       .Case([&](ShrOp) { return shift(a, b, false); })
       .Case([&](CompareOp comparison) { return compare(comparison.getPredicate(), a, b); });
@@ -100,6 +101,8 @@ Val arithmetic(Code &code, Operation *op, Val a, Val b) {
 Val emitPointwise(Code &code, Operation *op, ArrayRef<Val> operands) {
   if (isa<SelectOp>(op))
     return select(operands[0], operands[1], operands[2]);
+  if (isa<BitcastOp>(op))
+    return bitcast(operands[0], dtypeOf(op->getResult(0)));
   // Halves are rounded after each op, so a result does not depend on where kernels end.
   Val result = isa<CastOp, MaterializeOp>(op)
                    ? operands[0]

@@ -98,6 +98,21 @@ Val toHalf(Val a, DType dtype) {
   return dtype == DType::BF16 ? floatToBf16(a) : castWith(Instruction::FPTrunc, a, dtype);
 }
 
+/// LLVM's saturating conversions take a vector apart. Its plain ones give poison out of range,
+/// which does no harm in a lane that is not selected.
+Val toInteger(Val a, DType dtype) {
+  long double span = std::ldexp(1.0L, 8 * bytesOf(dtype));
+  long double lowest = isSigned(dtype) ? -span / 2 : 0, highest = lowest + span - 1;
+  if (isSigned(dtype))
+    a = select(isNan(a), 0, a);
+  a = select(a > lowest, a, lowest);
+  if (bytesOf(dtype) < 4)
+    return convert(castWith(Instruction::FPToSI, select(a < highest, a, highest), DType::I32),
+                   dtype);
+  Val whole = castWith(isSigned(dtype) ? Instruction::FPToSI : Instruction::FPToUI, a, dtype);
+  return select(a < highest + 1, whole, highest);
+}
+
 } // namespace
 
 Val Val::constant(llvm::IRBuilderBase &builder, DType dtype, long double number) {
@@ -184,11 +199,9 @@ Val convert(Val a, DType dtype) {
     return toHalf(a, dtype);
   if (dtype == DType::Bool)
     return ~equal(a, 0);
+  if (isFloat(from) && !isFloat(dtype))
+    return toInteger(a, dtype);
   llvm::Type *type = typeLike(a, dtype);
-  if (isFloat(from) && !isFloat(dtype)) {
-    auto id = isSigned(dtype) ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat;
-    return {a.builder(), a.builder().CreateIntrinsic(type, id, {a.ir()}), dtype};
-  }
   return castWith(llvm::CastInst::getCastOpcode(a.ir(), isSigned(from), type, isSigned(dtype)), a,
                   dtype);
 }

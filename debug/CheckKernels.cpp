@@ -68,6 +68,8 @@ Finding checkKernels(const Program &lowered, std::span<const Tensor> inputs, con
   Finding first;
   llvm::DenseSet<Operation *> seen; // A loop's kernels are checked in its first step.
   auto check = [&](Operation *op, ArrayRef<Tensor> operands, Evaluation evaluate) {
+    if (auto bind = dyn_cast<BindOp>(op))
+      symbols[bind.getSymbol().str()] = operands.front().as<int64_t>().front();
     if (isa<KernelOp>(op) && !first.isFault() && seen.insert(op).second)
       first = checkKernel(cast<KernelOp>(op), operands, symbols,
                           op->getParentOp() == prepare ? preparing : setup, blame);

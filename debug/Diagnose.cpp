@@ -19,6 +19,8 @@ constexpr std::string_view kWholeProgram = "the compiled program";
 /// Gives every result, and the arena of every body, memory that nothing else uses.
 void shareNoMemory(FuncOp function, const Target &) {
   constexpr int64_t kAlignment = 256;
+  if (!function.getOps<BindOp>().empty()) // One arena cannot hold what has no size yet.
+    return;
   mlir::Builder builder(function);
   mlir::SymbolTableCollection tables;
   auto arenaOf = [](FuncOp each) { return each->getAttrOfType<ExprAttr>(kArenaAttr).getValue(); };

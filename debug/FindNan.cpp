@@ -80,7 +80,7 @@ public:
       visitSource(fmt::format("weight '{}'", weight.getKey().str()), results[0], true);
     else if (isa<ConstantOp>(op))
       visitSource(describe(op->getLoc()), results[0], false);
-    else if (results.size() == 1 && !isa<KernelOp>(op) && !op->hasTrait<Control>())
+    else if (results.size() == 1 && !isa<KernelOp>(op) && !op->hasTrait<Hosted>())
       visitComputation(op, operands, results[0]);
     return results;
   }

@@ -15,6 +15,8 @@ std::vector<Tensor> runCompiled(const std::shared_ptr<const Model> &model,
   const Executable &executable = model->executable();
   Context context(model, threads);
   context.planFor(inputs);
+  if (llvm::any_of(executable.outputs, std::mem_fn(&Port::isLate)))
+    return context.run(inputs);
   std::vector<Tensor> outputs;
   for (auto [i, port] : llvm::enumerate(executable.outputs)) {
     std::span<const int64_t> sizes = context.plannedSizes(i);

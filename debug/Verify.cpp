@@ -43,6 +43,8 @@ Trial trialOf(const Program &program, const NamedTensors &inputs, const NamedTen
   Trial trial{printText(*program.module), program.parameters, orderInputs(signature, inputs)};
   if (auto source = dyn_cast<mlir::FileLineColLoc>(program.module.get().getLoc()))
     trial.file = source.getFilename().str();
+  if (!signature.states.empty())
+    throw Error("a model is verified one run at a time, so leave its states as inputs and outputs");
   std::vector<int64_t> sizes;
   bindSizes(signature, trial.inputs, sizes);
   return trial;

@@ -5,10 +5,11 @@
 
 namespace plait {
 
-/// On a function: the size of its arena in bytes, as an ExprAttr.
+/// On a function: the size of its arena in bytes, as an ExprAttr. On a `plait.bind`: that of the
+/// memory which it adds. See `memoryOf` in ir/LateSizes.h.
 inline constexpr llvm::StringLiteral kArenaAttr = "plait.arena";
 
-/// On a kernel or control flow op: each result's offset in the arena, as a ShapeAttr. That of a
+/// On a kernel or an op of the host: each result's offset in the arena, as a ShapeAttr. That of a
 /// result which the function returns means nothing, since it is written to the caller's memory.
 inline constexpr llvm::StringLiteral kOffsetsAttr = "plait.offsets";
 

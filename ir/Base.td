@@ -105,7 +105,9 @@ def View : Plait_Trait<"View">;
 def Composite : Plait_Trait<"Composite">;
 // Multiplies matrices. It has a `dtype` attribute for its result, and sums in at least f32.
 def Contraction : Plait_Trait<"Contraction">;
-// Calls the functions that its attributes name. Its operands and results lie in memory.
+// The host runs it, outside any kernel, so its operands and results lie in memory.
+def Hosted : Plait_Trait<"Hosted">;
+// Calls the functions that its attributes name.
 def Control : Plait_Trait<"Control">;
 
 def Movement : OpInterface<"MovementOp"> {

@@ -34,6 +34,7 @@ template <typename Op> class Costly : public mlir::OpTrait::TraitBase<Op, Costly
 template <typename Op> class View : public mlir::OpTrait::TraitBase<Op, View> {};
 template <typename Op> class Composite : public mlir::OpTrait::TraitBase<Op, Composite> {};
 template <typename Op> class Contraction : public mlir::OpTrait::TraitBase<Op, Contraction> {};
+template <typename Op> class Hosted : public mlir::OpTrait::TraitBase<Op, Hosted> {};
 template <typename Op> class Control : public mlir::OpTrait::TraitBase<Op, Control> {};
 
 } // namespace plait

@@ -73,10 +73,14 @@ std::optional<Shape> indexedShape(Value input, mlir::ValueRange indices, int64_t
   return shape;
 }
 
-/// A contraction's operands agree in type, and its result is at least as wide.
+/// A contraction's operands agree in type, or are the bytes that processors multiply, and its
+/// result is at least as wide.
 bool canContract(Value lhs, Value rhs, DType result) {
   DType dtype = dtypeOf(lhs);
-  return dtype == dtypeOf(rhs) && (result == dtype || result == accumulatorOf(dtype));
+  if (dtype == DType::U8 && dtypeOf(rhs) == DType::I8)
+    return result == DType::I32;
+  DType wide = dtype == DType::I16 ? DType::I32 : accumulatorOf(dtype);
+  return dtype == dtypeOf(rhs) && (result == dtype || result == wide);
 }
 
 LogicalResult infer(const Inference &out, ConstantOp::Adaptor op) {
@@ -117,6 +121,33 @@ LogicalResult infer(const Inference &out, SelectOp::Adaptor op) {
 
 LogicalResult infer(const Inference &out, CastOp::Adaptor op) {
   return out.result(shapeOf(op.getInput()), op.getDtype());
+}
+
+LogicalResult infer(const Inference &out, BitcastOp::Adaptor op) {
+  if (op.getDtype() == DType::Bool || bytesOf(op.getDtype()) != bytesOf(dtypeOf(op.getInput())))
+    return out.fail("cannot read the bits of {} as {}", show(op.getInput()), op.getDtype());
+  return out.result(shapeOf(op.getInput()), op.getDtype());
+}
+
+LogicalResult infer(const Inference &out, NibbleOp::Adaptor op) {
+  if (dtypeOf(op.getWords()) != DType::I32 || shapeOf(op.getWords()) != shapeOf(op.getPositions()))
+    return out.fail("cannot take nibbles of {} at {}", show(op.getWords()),
+                    show(op.getPositions()));
+  return out.result(typeOf(op.getWords()));
+}
+
+LogicalResult infer(const Inference &out, DequantizeOp::Adaptor op) {
+  Value codes = op.getCodes(), scales = op.getScales(), zeros = op.getZeros();
+  auto divides = [](const Expr &blocks, const Expr &size) {
+    return blocks == size || (blocks.constant().value_or(0) > 0 && mod(size, blocks) == 0);
+  };
+  if (dtypeOf(codes) != dtypeOf(zeros) || shapeOf(scales) != shapeOf(zeros) ||
+      !std::ranges::equal(shapeOf(scales), shapeOf(codes), divides))
+    return out.fail("cannot dequantize {} with the scales {} and the zeros {}", show(codes),
+                    show(scales), show(zeros));
+  if (op.getBits() != 4 && op.getBits() != 8)
+    return out.fail("`bits` is 4 or 8, not {}", op.getBits());
+  return out.result(shapeOf(codes), dtypeOf(scales));
 }
 
 LogicalResult infer(const Inference &out, ReshapeOp::Adaptor op) {
@@ -393,6 +424,9 @@ PLAIT_INFER(SizeOp)
 PLAIT_INFER(CompareOp)
 PLAIT_INFER(SelectOp)
 PLAIT_INFER(CastOp)
+PLAIT_INFER(BitcastOp)
+PLAIT_INFER(NibbleOp)
+PLAIT_INFER(DequantizeOp)
 PLAIT_INFER(ReshapeOp)
 PLAIT_INFER(PermuteOp)
 PLAIT_INFER(BroadcastOp)

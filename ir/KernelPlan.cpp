@@ -4,6 +4,7 @@
 #include "support/Error.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 
 #include <fmt/format.h>
 #include <unordered_map>
@@ -296,12 +297,27 @@ Value chooseDomain(KernelPlan &plan, ArrayRef<Operation *> ops, mlir::ValueRange
   return anchor;
 }
 
+/// Whether `value` is weights that are stored small, for each kernel to expand as it reads them.
+bool isExpandedWeights(Value value) {
+  constexpr size_t kMostOps = 48;
+  llvm::SmallSetVector<Value, 16> sources;
+  sources.insert(value);
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Operation *op = sources[next].getDefiningOp();
+    if (!op || next == kMostOps ||
+        !(isa<ParameterOp, ConstantOp>(op) || op->hasTrait<View>() || op->hasTrait<Pointwise>()))
+      return false;
+    sources.insert_range(op->getOperands());
+  }
+  return true;
+}
+
 /// How many times the hero reads each element of an operand: once for each tile of the other one.
 double repeatsOf(mlir::OpOperand &operand, const Target &target) {
   Operation *hero = operand.getOwner();
   if (isa<WinogradOp>(hero)) // Its tiles overlap.
     return 2;
-  if (!isa<MatmulOp>(hero))
+  if (!isa<MatmulOp>(hero) || (operand.getOperandNumber() == 1 && isExpandedWeights(operand.get())))
     return 1;
   double tile = target.device == Device::Cuda ? 64 : 512;
   Expr across = typeOf(hero->getResult(0)).getSize(operand.getOperandNumber() == 0 ? -1 : -2);

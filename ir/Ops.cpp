@@ -8,6 +8,12 @@ namespace plait {
 
 mlir::OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
 
+mlir::LogicalResult BindOp::verify() {
+  if (typeOf(getValue()).getRank() != 0)
+    return emitOpError("needs a scalar");
+  return mlir::success();
+}
+
 mlir::LogicalResult KernelOp::verify() {
   if (!llvm::equal(getBody()->getArgumentTypes(), getOperandTypes()))
     return emitOpError("has block arguments that differ from its operands");

@@ -58,9 +58,29 @@ def SizeOp : InferredOp<"size", "The value of a symbolic size, as an i64 scalar"
 }
 
 def RequireOp : Op<Plait_Dialect, "require"> {
-  let summary = "Refuses inputs, before its function runs, unless sizes make `condition` >= 0";
+  let summary = "Refuses a run unless its sizes make `condition` >= 0";
+  let description = "It is checked when its function starts, or when its last symbol is bound.";
   let arguments = (ins ExprAttr:$condition, StrAttr:$message);
   let assemblyFormat = "$condition $message attr-dict";
+}
+
+def BindOp : Op<Plait_Dialect, "bind", [Hosted]> {
+  let summary = "Gives a new size symbol the value of a scalar";
+  let description = [{
+    The ops after it may use the symbol, and so may the results of `@main`. None of them runs before
+    it. A value below 0 or above 2^40 makes the run fail.
+  }];
+  let arguments = (ins StrAttr:$symbol, Indices:$value);
+  let assemblyFormat = "$symbol $value attr-dict `:` qualified(type($value))";
+  let hasVerifier = 1;
+}
+
+def CallbackOp : Op<Plait_Dialect, "callback", [Pure, Hosted]> {
+  let summary = "Calls a function that whoever loads the program supplies under `callee`";
+  let description = "The function also gets the text `config`, and has no effect but its results.";
+  let arguments = (ins StrAttr:$callee, Variadic<Tensor>:$inputs, StrAttr:$config);
+  let results = (outs Variadic<Tensor>:$outputs);
+  let assemblyFormat = "$callee `(` $inputs `)` attr-dict `:` functional-type(operands, results)";
 }
 
 //===------------------------------------------------------------------------------------------===//
@@ -134,6 +154,11 @@ def CastOp : InferredOp<"cast", "Converts elements", [Pointwise]> {
     and NaN gives 0. Integer to integer: wraps. To float: rounds to nearest.
   }];
   let arguments = (ins Tensor:$input, DTypeAttr:$dtype);
+  let assemblyFormat = "$input $dtype attr-dict `:` functional-type(operands, results)";
+}
+
+def BitcastOp : InferredOp<"bitcast", "The same bits as another type of number", [Pointwise]> {
+  let arguments = (ins Numbers:$input, DTypeAttr:$dtype);
   let assemblyFormat = "$input $dtype attr-dict `:` functional-type(operands, results)";
 }
 
@@ -234,6 +259,7 @@ def ScanOp : InferredOp<"scan", "Combines each element with all before it on an 
 }
 
 def MatmulOp : InferredOp<"matmul", "[batch.., M, K] times [batch.., K, N]", [Contraction]> {
+  let description = "Two i16 operands may give i32, and so may a u8 and an i8.";
   let arguments = (ins Numbers:$lhs, Numbers:$rhs, DTypeAttr:$dtype);
 }
 
@@ -300,6 +326,15 @@ def NormOp : InferredOp<"norm", "y / sqrt(mean(y * y) + epsilon) over ascending 
                        BoolAttr:$centered);
 }
 
+def DequantizeOp : InferredOp<"dequantize", "(codes - zeros) * scales", [Composite]> {
+  let description = [{
+    `scales` and `zeros` have one shape. Each of its axes divides that of `codes`, and so gives one
+    element to each of that many equal blocks. The result has the type of `scales`. `bits` is 4 if
+    every code would fit in so many, and otherwise 8.
+  }];
+  let arguments = (ins Integers:$codes, Numbers:$scales, Integers:$zeros, IntAttr:$bits);
+}
+
 def GeluOp : UniformOp<"gelu", "x times the normal distribution function, or its tanh form",
                        [Composite, Costly]> {
   let arguments = (ins Floats:$input, BoolAttr:$approximate);
@@ -312,7 +347,7 @@ def GeluOp : UniformOp<"gelu", "x times the normal distribution function, or its
 
 class ControlOp<string mnemonic, string doc, list<Trait> traits = []>
     : Op<Plait_Dialect, mnemonic,
-         traits # [Pure, Control, DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+         traits # [Pure, Hosted, Control, DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = doc;
   let results = (outs Variadic<Tensor>:$outputs);
 }
@@ -366,6 +401,11 @@ def MaterializeOp : UniformOp<"materialize", "Its input, which is to lie in memo
   let arguments = (ins Tensor:$input);
 }
 
+def NibbleOp : InferredOp<"nibble", "One of the eight signed 4-bit numbers in an i32", [Pointwise]> {
+  let description = "Position 0 is the lowest, and positions wrap around.";
+  let arguments = (ins Integers:$words, Indices:$positions);
+}
+
 def WinogradOp : InferredOp<"winograd", "A convolution, tile by tile, with transformed weights",
                             [Contraction]> {
   let description = [{
@@ -373,7 +413,7 @@ def WinogradOp : InferredOp<"winograd", "A convolution, tile by tile, with trans
     tiles of `tile` results. The weights are [points * C, O], as ir/Winograd.h transforms them.
     A result is not finite if anything that its tile reads is not.
   }];
-  let arguments = (ins Floats:$input, Floats:$weights, DenseI64ArrayAttr:$window,
+  let arguments = (ins Numbers:$input, Numbers:$weights, DenseI64ArrayAttr:$window,
                        DenseI64ArrayAttr:$tile, DTypeAttr:$dtype);
 }
 

@@ -1,14 +1,13 @@
 #include "ir/Program.h"
 
 #include "ir/Control.h"
+#include "ir/LateSizes.h"
 #include "ir/Text.h"
 #include "ir/Ties.h"
 #include "support/Error.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
-
-#include <set>
 
 namespace plait {
 namespace {
@@ -23,33 +22,18 @@ std::vector<std::string> namesOf(unsigned count, std::string_view prefix,
   return names;
 }
 
-/// Checks what a frontend guarantees and text does not: that the arguments bind every symbol.
+/// Checks what a frontend guarantees and text does not.
 void checkSignature(mlir::func::FuncOp main) {
   if (!llvm::all_of(main.getArgumentTypes(), llvm::IsaPred<TensorType>))
     throw Error("every argument of @main must be a Plait tensor");
-  std::set<std::string> bound;
-  for (Value argument : main.getArguments())
-    for (const Expr &size : shapeOf(argument)) {
-      if (const Atom *atom = size.asAtom(); atom && atom->isLeaf())
-        bound.insert(atom->name);
-      else if (!size.constant())
-        throw Error("the size {} of an argument is neither a number nor a symbol", size);
-    }
-  auto checkOp = [&](Operation *op) {
-    if (!isa<PlaitDialect>(op->getDialect()) && !isa<mlir::func::ReturnOp>(op))
-      throw Error("{}: '{}' is not a Plait op", describe(op->getLoc()),
-                  op->getName().getStringRef().str());
-    auto check = [&](const Expr &size) {
-      size.forEachAtom([&](const AtomRef &atom) {
-        if (atom->isLeaf() && !bound.contains(atom->name))
-          throw Error("{}: no argument has the size '{}'", describe(op->getLoc()), atom->name);
-      });
-    };
-    op->getAttrDictionary().walk([&](ExprAttr size) { check(size.getValue()); },
-                                 [&](ShapeAttr shape) { llvm::for_each(shape.getValue(), check); });
-  };
   for (mlir::func::FuncOp function : functionsFrom(main))
-    function.getBody().walk(checkOp);
+    function.getBody().walk([](Operation *op) {
+      if (!isa<PlaitDialect>(op->getDialect()) && !isa<mlir::func::ReturnOp>(op))
+        throw Error("{}: '{}' is not a Plait op", describe(op->getLoc()),
+                    op->getName().getStringRef().str());
+    });
+  checkSymbols(main);
+  checkStates(main);
   checkTies(tiesOf(main), main.getArgumentTypes(), main.getResultTypes());
 }
 

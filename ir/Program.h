@@ -21,7 +21,7 @@ inline constexpr llvm::StringLiteral kNameAttr = "plait.name";
 inline constexpr llvm::StringLiteral kTiedAttr = "plait.tied";
 
 /// A model: a module whose function `@main` is the graph, and the weights that it names. Each size
-/// of an argument of `@main` is a constant or a symbol, and no other symbols appear in the graph.
+/// of an argument of `@main` is a constant or a symbol. ir/LateSizes.h has the only other symbols.
 /// The module's other functions are the bodies of control flow.
 struct Program {
   /// A program with an empty module, in a context of its own.

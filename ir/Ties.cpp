@@ -48,6 +48,44 @@ void setTies(mlir::func::FuncOp function, ArrayRef<TiedPair> ties) {
   }));
 }
 
+unsigned countStates(mlir::func::FuncOp function) {
+  auto count = function->getAttrOfType<mlir::IntegerAttr>(kStatesAttr);
+  return count ? static_cast<unsigned>(count.getValue().getLimitedValue(~0U)) : 0;
+}
+
+void checkStates(mlir::func::FuncOp function) {
+  unsigned count = countStates(function);
+  if (count > std::min(function.getNumArguments(), function.getNumResults()))
+    throw Error("{} counts more arguments or results than there are", kStatesAttr.str());
+  unsigned firstArgument = function.getNumArguments() - count;
+  unsigned firstResult = function.getNumResults() - count;
+  std::vector<bool> isTied(count);
+  for (auto [argument, result] : tiesOf(function)) {
+    if (argument < firstArgument && result < firstResult)
+      continue;
+    if (argument < firstArgument || argument - firstArgument != result - firstResult)
+      throw Error("a state can only be tied to its own result");
+    isTied[argument - firstArgument] = true;
+  }
+
+  Shape known;
+  for (Value input : function.getArguments().take_front(firstArgument))
+    llvm::append_range(known, shapeOf(input));
+  for (auto [i, state] : llvm::enumerate(function.getArguments().drop_front(firstArgument))) {
+    auto isLength = [](mlir::Type type) {
+      const Shape &shape = cast<TensorType>(type).getShape();
+      return shape.size() == 2 && shape[1] == 0;
+    };
+    std::string name = inputNames(function)[state.getArgNumber()];
+    if (!isTied[i] && (!isLength(state.getType()) || shapeOf(state)[0].constant() ||
+                       !isLength(function.getResultTypes()[firstResult + i])))
+      throw Error("the state '{}' is neither tied nor a length", name);
+    for (const Expr &size : isTied[i] ? shapeOf(state) : Shape())
+      if (!size.constant() && !llvm::is_contained(known, size))
+        throw Error("no input has the size {} of the state '{}'; fix it with --dim", size, name);
+  }
+}
+
 bool isCarriedInPlace(Operation *op, unsigned result, mlir::SymbolTableCollection &tables) {
   return result < carriedOperands(op).size() &&
          calleesOf(op, tables).back().getArgAttr(result, kTiedAttr) ==

@@ -20,6 +20,13 @@ void checkTies(llvm::ArrayRef<TiedPair> ties, mlir::TypeRange arguments, mlir::T
 std::vector<TiedPair> tiesOf(mlir::func::FuncOp function);
 void setTies(mlir::func::FuncOp function, llvm::ArrayRef<TiedPair> ties);
 
+/// On `@main`: how many of its last arguments, and as many of its last results, no caller sees. An
+/// execution context keeps them from run to run. See `Executable::states`.
+inline constexpr llvm::StringLiteral kStatesAttr = "plait.states";
+unsigned countStates(mlir::func::FuncOp function);
+/// Throws Error unless each is tied or is a length, and a run can know its sizes.
+void checkStates(mlir::func::FuncOp function);
+
 /// Whether result number `result` of a control flow op is a value that it carries, and that its
 /// body can write over the one before.
 bool isCarriedInPlace(mlir::Operation *op, unsigned result, mlir::SymbolTableCollection &tables);

@@ -1,10 +1,12 @@
 #include "passes/Decompose.h"
 
 #include "ir/Literals.h"
+#include "ir/RegisterTile.h"
 #include "passes/DeadCode.h"
 #include "passes/Fragile.h"
 #include "passes/Pack.h"
 #include "passes/Passes.h"
+#include "passes/Quantized.h"
 #include "passes/WeightTracker.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -37,7 +39,10 @@ bool emitsWhole(AttentionOp attention, const Target &target) {
 bool emitsWhole(MatmulOp matmul, bool rhsIsWeights, const Target &target) {
   TensorType rhs = typeOf(matmul.getRhs());
   bool suitsFewRows = rhsIsWeights && target.device == Device::Cpu;
-  return accumulatorOf(rhs.getDType()) == DType::F32 && rhs.getSize(-2) != 0 &&
+  bool isOfGroups = target.device == Device::Cpu && matmul.getDtype() == DType::I32 &&
+                    bytesOf(rhs.getDType()) < 4 &&
+                    mod(rhs.getSize(-2), groupOf(rhs.getDType())) == 0;
+  return (accumulatorOf(rhs.getDType()) == DType::F32 || isOfGroups) && rhs.getSize(-2) != 0 &&
          rhs.getSize(-1) != 1 && (suitsFewRows || !hasFewRows(matmul.getLhs()));
 }
 
@@ -57,11 +62,11 @@ Formula gelu(Formula x, bool approximate) {
   return x * geluGate(x);
 }
 
-Formula matmul(Formula lhs, Formula rhs) {
+Formula matmul(Formula lhs, Formula rhs, DType dtype) {
   int64_t depthAxis = lhs.rank() - 1;
   Shape shape = joined<Expr>({lhs.shape(), rhs.shape().back()});
   return sumOfProducts(lhs.insertAxis(depthAxis + 1).broadcast(shape),
-                       rhs.insertAxis(depthAxis - 1).broadcast(shape), depthAxis);
+                       rhs.insertAxis(depthAxis - 1).broadcast(shape), depthAxis, dtype);
 }
 
 Formula attention(Formula query, AttentionOp op) {
@@ -108,6 +113,7 @@ private:
         .Case([&](AttentionOp op) {
           return emitsWhole(op, target) ? Value() : attention(operand(0), op);
         })
+        .Case([&](DequantizeOp op) { return writeOutDequantize(op); })
         .Case([&](ConcatOp op) { return splitWideConcat(op); })
         .Default(Value());
   }
@@ -125,14 +131,21 @@ private:
     return tiled ? tiled : decomposeConv(builder, op);
   }
 
+  /// Weights are left for the pack pass, which decides in what form they are stored.
+  Value writeOutDequantize(DequantizeOp op) {
+    if (llvm::all_of(op->getOperands(), [&](Value operand) { return tracker.isWeights(operand); }))
+      return {};
+    return Quantized::match({builder, op})->writeOut();
+  }
+
   Value writeOutMatmul(MatmulOp op) {
     Formula rhs(builder, op.getRhs()), distinct = rhs.with(distinctMatrices(rhs));
     bool isWeights = tracker.isWeights(distinct);
     if (emitsWhole(op, isWeights, target))
       return {};
     if (isWeights && target.device == Device::Cuda) // A warp then sums along each column.
-      rhs = storedByColumns(distinct).broadcast(rhs.shape());
-    return matmul(rhs.with(op.getLhs()), rhs);
+      rhs = storeWeights(distinct, storedByColumns).broadcast(rhs.shape());
+    return matmul(rhs.with(op.getLhs()), rhs, op.getDtype());
   }
 
   /// Each input nests one more branch, and LLVM's time grows much faster than their number. A GPU's
@@ -182,9 +195,9 @@ Formula attentionWeights(mlir::ImplicitLocOpBuilder &builder, AttentionOp op) {
   return op.getZeroNans() ? weights.where(weights.isNumber(), 0) : weights;
 }
 
-Formula sumOfProducts(Formula lhs, Formula rhs, ArrayRef<int64_t> axes) {
-  Formula wide = lhs.widened();
-  return (wide * rhs.widened()).reduce(Combiner::Add, axes);
+Formula sumOfProducts(Formula lhs, Formula rhs, ArrayRef<int64_t> axes, DType dtype) {
+  Formula wide = lhs.cast(accumulatorOf(dtype));
+  return (wide * rhs.cast(wide.dtype())).reduce(Combiner::Add, axes);
 }
 
 void decompose(mlir::func::FuncOp function, const Target &target) {

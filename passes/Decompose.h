@@ -52,7 +52,7 @@ Value decomposeConv(mlir::ImplicitLocOpBuilder &builder, ConvOp conv);
 /// convolution of the image itself that gives the same. Otherwise null.
 Value convolveByPhase(mlir::ImplicitLocOpBuilder &builder, ConvOp conv);
 
-/// Multiplies two tensors of one shape and sums along `axes`, in the accumulator type.
-Formula sumOfProducts(Formula lhs, Formula rhs, ArrayRef<int64_t> axes);
+/// Multiplies two tensors of one shape and sums along `axes`, in the accumulator type of `dtype`.
+Formula sumOfProducts(Formula lhs, Formula rhs, ArrayRef<int64_t> axes, DType dtype);
 
 } // namespace plait

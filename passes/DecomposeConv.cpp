@@ -18,7 +18,7 @@ Formula windowsOf(mlir::ImplicitLocOpBuilder &builder, ConvOp conv) {
 }
 
 /// Scales the windows of each output's group by its weights, [window.., C / groups, O].
-Formula convolveByChannel(Formula windows, Formula weights, int64_t groups) {
+Formula convolveByChannel(Formula windows, Formula weights, int64_t groups, DType dtype) {
   int64_t space = weights.rank() - 2, last = windows.rank();
   ArrayRef<Expr> outer = ArrayRef(windows.shape()).drop_back();
   Expr channels = weights.shape()[space], outputs = weights.shape().back();
@@ -28,7 +28,8 @@ Formula convolveByChannel(Formula windows, Formula weights, int64_t groups) {
                 .broadcast(joined<Expr>({outer, {channels, groups, floorDiv(outputs, groups)}}))
                 .reshape(shape);
   weights = weights.reshape(joined<Expr>({Shape(space + 1, 1), weights.shape()}));
-  return sumOfProducts(windows, weights.broadcast(shape), axesFrom(space + 1, space + 1));
+  return sumOfProducts(windows, weights.broadcast(shape), axesFrom(space + 1, space + 1), dtype)
+      .cast(dtype);
 }
 
 /// Multiplies the matrix of windows by the weights, [window.., C / groups, O], group by group.
@@ -80,9 +81,8 @@ Shape channelsLastShape(ConvOp conv) {
 
 Value decomposeConv(mlir::ImplicitLocOpBuilder &builder, ConvOp conv) {
   Formula windows = windowsOf(builder, conv), weights = windowFirst({builder, conv.getWeights()});
-  Formula result = hasThinGroups(conv)
-                       ? convolveByChannel(windows, weights, conv.getGroups()).cast(conv.getDtype())
-                       : convolveByMatmul(windows, weights, conv.getGroups(), conv.getDtype());
+  auto convolve = hasThinGroups(conv) ? convolveByChannel : convolveByMatmul;
+  Formula result = convolve(windows, weights, conv.getGroups(), conv.getDtype());
   return channelsFirst(result.reshape(channelsLastShape(conv)));
 }
 

@@ -89,8 +89,8 @@ Formula transform(Formula x, int64_t axis, const WinogradAxis::Matrix &matrix) {
     next = std::ranges::copy(row, next).out;
 
   Formula literal = x.with(createLiteral(x.getBuilder(), x.getBuilder().getLoc(), factors));
-  Formula sums =
-      sumOfProducts(x.insertAxis(axis).broadcast(shape), literal.broadcast(shape), axis + 1);
+  Formula sums = sumOfProducts(x.insertAxis(axis).broadcast(shape), literal.broadcast(shape),
+                               axis + 1, DType::F32);
   shape.erase(shape.begin() + axis + 1);
   return sums.reshape(shape);
 }

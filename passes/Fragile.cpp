@@ -29,8 +29,9 @@ bool isAbrupt(mlir::OpOperand &use) {
     return use.getOperandNumber() == 1;
   if (isa<CastOp>(op))
     return !isFloat(dtypeOf(op->getResult(0)));
-  return op->hasTrait<Control>() ||
-         isa<FloorOp, CeilOp, RoundOp, SqrtOp, LogOp, PowOp, RemOp, Atan2Op, ArgsortOp>(op);
+  return op->hasTrait<Hosted>() ||
+         isa<BitcastOp, FloorOp, CeilOp, RoundOp, SqrtOp, LogOp, PowOp, RemOp, Atan2Op, ArgsortOp>(
+             op);
 }
 
 /// Whether the op's result is rounded whatever its operands are, as a learned layer's is.

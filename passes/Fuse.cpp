@@ -86,14 +86,14 @@ private:
       return;
     std::optional<int> previous;
     for (int reader : readers)
-      if (!isControl(reader) && countHeroes(partition.membersOf(partition.groupOf(reader))) == 0) {
+      if (!isHosted(reader) && countHeroes(partition.membersOf(partition.groupOf(reader))) == 0) {
         if (previous)
           tryToMerge({*previous, reader});
         previous = reader;
       }
   }
 
-  bool isControl(int node) const { return graph.ops[node]->hasTrait<Control>(); }
+  bool isHosted(int node) const { return graph.ops[node]->hasTrait<Hosted>(); }
 
   size_t countHeroes(ArrayRef<int> members) const {
     return llvm::count_if(members, [&](int node) { return isHero(graph.ops[node]); });
@@ -120,7 +120,7 @@ private:
 
   /// The refusals that need no plan.
   std::optional<Refusal> screen(ArrayRef<int> members) const {
-    if (llvm::any_of(members, [&](int node) { return isControl(node); }))
+    if (llvm::any_of(members, [&](int node) { return isHosted(node); }))
       return Refusal{kControlReason};
     if (llvm::any_of(members, [&](int node) { return graph.isDissolved(node); }))
       return kLoneSplit;
@@ -171,7 +171,7 @@ private:
     std::vector<std::pair<int, FusionGraph::Group>> groups;
     for (int group : partition.schedule()) {
       FusionGraph::Group described = graph.describe(partition.membersOf(group));
-      if (partition.membersOf(group).size() > 1 || isControl(group))
+      if (partition.membersOf(group).size() > 1 || isHosted(group))
         groups.emplace_back(group, std::move(described));
       else // The pieces of a lone split may differ in size, and then have no loops in common.
         for (Value piece : described.outputs)
@@ -181,8 +181,10 @@ private:
     Operation *terminator = function.front().getTerminator();
     mlir::IRMapping stored;
     for (const auto &[number, group] : groups) {
-      if (Operation *last = group.ops.back(); last->hasTrait<Control>()) {
+      if (Operation *last = group.ops.back(); last->hasTrait<Hosted>()) {
         mlir::OpBuilder(terminator).clone(*last, stored);
+        if (isa<BindOp>(last))
+          last->erase();
       } else if (!group.outputs.empty()) {
         KernelOp kernel = createKernel(group, stored, terminator);
         noteBoundaries(kernel, number, group.inputs);

@@ -11,8 +11,8 @@ bool isViewOrSplat(Operation *op) {
 }
 
 bool computes(Operation *op) {
-  return op && (op->getNumOperands() > 0 || op->hasTrait<Control>()) && op->getNumResults() > 0 &&
-         !isViewOrSplat(op);
+  return op && (op->hasTrait<Hosted>() ||
+                (op->getNumOperands() > 0 && op->getNumResults() > 0 && !isViewOrSplat(op)));
 }
 
 void materialize(mlir::OpOperand &use) {
@@ -20,11 +20,11 @@ void materialize(mlir::OpOperand &use) {
   use.set(MaterializeOp::create(builder, use.get().getLoc(), use.get()));
 }
 
-/// Control flow reads its operands from memory, where views and the pieces of a split are not.
-void materializeControlOperands(mlir::func::FuncOp function) {
+/// An op of the host reads its operands from memory, where views and the pieces of a split are not.
+void materializeHostOperands(mlir::func::FuncOp function) {
   llvm::DenseMap<Value, Value> stored;
   for (Operation &op : function.front()) {
-    if (!op.hasTrait<Control>())
+    if (!op.hasTrait<Hosted>())
       continue;
     for (mlir::OpOperand &use : op.getOpOperands()) {
       Operation *source = use.get().getDefiningOp();
@@ -61,7 +61,7 @@ void breakLongChains(mlir::func::FuncOp function) {
 
 FusionGraph::FusionGraph(mlir::func::FuncOp function) {
   breakLongChains(function);
-  materializeControlOperands(function);
+  materializeHostOperands(function);
   for (mlir::OpOperand &use : function.front().getTerminator()->getOpOperands()) {
     if (!computes(use.get().getDefiningOp()) || results.contains(use.get()))
       materialize(use);
@@ -69,6 +69,7 @@ FusionGraph::FusionGraph(mlir::func::FuncOp function) {
   }
 
   llvm::DenseMap<Operation *, int> numbers;
+  int lastBind = -1;
   for (Operation &op : function.front()) {
     if (!computes(&op))
       continue;
@@ -76,11 +77,18 @@ FusionGraph::FusionGraph(mlir::func::FuncOp function) {
     ops.push_back(&op);
     nodes.push_back(
         {{}, llvm::any_of(op.getResults(), [&](Value v) { return results.contains(v); })});
+    int lastProducer = -1;
     for (Value input : describe(node).inputs) {
       readers[input].push_back(node);
-      if (auto producer = numbers.find(input.getDefiningOp()); producer != numbers.end())
+      if (auto producer = numbers.find(input.getDefiningOp()); producer != numbers.end()) {
         nodes[producer->second].consumers.push_back(node);
+        lastProducer = std::max(lastProducer, producer->second);
+      }
     }
+    if (lastProducer < lastBind) // It may use the symbol, or count on a `require` that does.
+      nodes[lastBind].consumers.push_back(node);
+    if (isa<BindOp>(op))
+      lastBind = node;
   }
 }
 

@@ -25,6 +25,7 @@ struct Origin {
   bool stored = false;   ///< Has weights or costly work behind it, not just iotas and splats.
   bool indexed = false;  ///< Has an iota behind it.
   bool compared = false; ///< Has a comparison behind it.
+  bool expands = false;  ///< Only views and pointwise ops lead to it from a `materialize`.
 
   /// A splat or a mask, which a kernel computes faster than it could load it.
   bool isCheap() const { return !stored && (!indexed || compared); }
@@ -52,8 +53,10 @@ Origins findOrigins(FuncOp function) {
     for (Value operand : op.getOperands()) {
       Origin origin = origins.at(operand);
       all = {all.bytes + origin.bytes, all.stored || origin.stored, all.indexed || origin.indexed,
-             all.compared || origin.compared};
+             all.compared || origin.compared, all.expands || origin.expands};
     }
+    all.expands = isa<MaterializeOp>(op) ||
+                  (all.expands && (op.hasTrait<View>() || op.hasTrait<Pointwise>()));
     for (Value result : op.getResults()) {
       Origin &origin = origins[result] = all;
       if (op.getNumOperands() == 0 || origin.bytes > staticBytes(result))
@@ -69,12 +72,6 @@ bool widensHalves(Operation *op) {
          dtypeOf(op->getResult(0)) == DType::F32;
 }
 
-bool isViewOfStoredForm(Operation *op) {
-  while (op->hasTrait<View>() && op->getNumOperands() > 0)
-    op = op->getOperand(0).getDefiningOp();
-  return isa<MaterializeOp>(op);
-}
-
 bool isWorthHoisting(mlir::OpResult value, const Origins &origins) {
   auto found = origins.find(value);
   Operation *op = value.getOwner();
@@ -82,11 +79,11 @@ bool isWorthHoisting(mlir::OpResult value, const Origins &origins) {
     return false;
   if (isa<MaterializeOp>(op))
     return true;
-  if (found->second.isCheap() || widensHalves(op))
+  if (found->second.isCheap() || found->second.expands || widensHalves(op))
     return false;
   bool grows = staticBytes(value) > kLargestGrowth * found->second.bytes;
   if (op->hasTrait<View>())
-    return isa<PermuteOp>(op) && !grows && !isViewOfStoredForm(op);
+    return isa<PermuteOp>(op) && !grows;
   return !grows || staticBytes(value) <= kSmallBytes;
 }
 

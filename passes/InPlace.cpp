@@ -58,14 +58,19 @@ void reorder(mlir::Block &block, const Wishes &wishes) {
   };
   std::vector<Node> nodes;
   llvm::DenseMap<Operation *, int> numbers;
+  Operation *lastBind = nullptr;
   for (Operation &op : block.without_terminator()) {
     int number = numbers[&op] = static_cast<int>(nodes.size());
     nodes.push_back({&op});
-    for (Value operand : op.getOperands())
-      if (Operation *source = operand.getDefiningOp()) {
+    auto follow = [&](Operation *source) {
+      if (source) {
         nodes[numbers.at(source)].users.push_back(number);
         ++nodes[number].operandsLeft;
       }
+    };
+    for (Value operand : op.getOperands())
+      follow(operand.getDefiningOp());
+    follow(isa<BindOp>(op) ? std::exchange(lastBind, &op) : lastBind);
   }
   for (auto [first, second] : wishes) {
     nodes[numbers.at(first)].waiters.push_back(numbers.at(second));

@@ -26,21 +26,33 @@ Formula dropPadding(Formula x, const Shape &shape) {
              : x.apply<SliceOp>(Shape(x.rank(), 0), shape, std::vector<int64_t>(x.rank(), 1));
 }
 
-/// Stores [.., K, N] as [.., N / width, K, width], with zeros after the last column.
-Formula inPanels(Formula matrices, int64_t width) {
-  int64_t rank = matrices.rank();
+/// Stores [.., K, N] as [.., N / width, K / group, width, group], with zeros after the last column.
+Formula inPanels(Formula matrices, int64_t width, int64_t group = 1) {
   const Shape &shape = matrices.shape();
+  int64_t batch = matrices.rank() - 2;
+  Shape split =
+      joined<Expr>({ArrayRef(shape).take_front(batch),
+                    {floorDiv(shape[batch], group), ceilDiv(shape.back(), width), width}});
+  std::vector<int64_t> order = joined<int64_t>({axesFrom(0, batch), {batch + 1, batch, batch + 2}});
+  if (group > 1) {
+    split.insert(split.begin() + batch + 1, group);
+    order = joined<int64_t>({axesFrom(0, batch), {batch + 2, batch, batch + 3, batch + 1}});
+  }
   Formula padded = padRows(matrices, width);
-  Shape split = joined<Expr>({ArrayRef(shape).drop_back(), {ceilDiv(shape.back(), width), width}});
-  std::vector<int64_t> order = joined<int64_t>({axesFrom(0, rank - 2), {rank - 1, rank - 2, rank}});
   Formula stored = padded.reshape(split).permute(order).apply<MaterializeOp>();
-  return dropPadding(stored.permute(order).reshape(padded.shape()), shape);
+  return dropPadding(stored.permute(inverted(order)).reshape(padded.shape()), shape);
 }
 
 Formula packed(Formula matrices, MatmulOp matmul, const Target &target) {
+  if (target.device == Device::Cuda)
+    return storeWeights(matrices, storedByColumns);
   TensorType result = typeOf(matmul);
   int width = RegisterTile::choose(target, result.getSize(-2), result.getSize(-1)).columns();
-  return target.device == Device::Cuda ? storedByColumns(matrices) : inPanels(matrices, width);
+  int group = groupOf(matrices.dtype());
+  return storeWeights(matrices, [&](Formula part) {
+    // Scales and words of nibbles have fewer rows.
+    return inPanels(part, width, part.shape() == matrices.shape() ? group : 1);
+  });
 }
 
 /// A table of embeddings that is also the last layer's weights is stored only once: packed.
@@ -65,10 +77,12 @@ void packRhs(MatmulOp matmul, const Target &target) {
   matmul.getRhsMutable().set(stored.broadcast(shapeOf(matmul.getRhs())));
 }
 
-/// Whether a CPU would otherwise stage the right operand for each of several blocks of rows.
-bool isTall(MatmulOp matmul, const Target &target) {
+/// Whether a CPU would otherwise stage the right operand for each of several blocks of rows, or
+/// have to gather its groups.
+bool isCostlyToStage(MatmulOp matmul, const Target &target) {
   constexpr int64_t kTall = 1024;
-  return target.device == Device::Cpu && provablyAtMost(kTall, typeOf(matmul).getSize(-2));
+  return target.device == Device::Cpu &&
+         (provablyAtMost(kTall, typeOf(matmul).getSize(-2)) || !isFloat(matmul.getDtype()));
 }
 
 void store(mlir::OpOperand &use) {
@@ -104,7 +118,8 @@ void packImage(MatmulOp matmul, UnfoldOp unfold, const Target &target) {
   bool isCpu = target.device == Device::Cpu;
   bool isThin = provablyLess(typeOf(image).getSize(-1), kFewChannels);
   bool isNarrow = isCpu && provablyAtMost(typeOf(matmul).getSize(-1), kFewColumns);
-  if (isCpu && isThin && isPlanar(image)) { // A product can read a few planes as they are.
+  // A product of floats can read a few planes as they are.
+  if (isCpu && isThin && isPlanar(image) && isFloat(matmul.getDtype())) {
     mlir::ImplicitLocOpBuilder builder(unfold.getLoc(), unfold);
     if (isPadded(image))
       unfold.getInputMutable().set(
@@ -142,11 +157,12 @@ void packOperands(mlir::func::FuncOp function, const Target &target) {
     // Attention writes its heads side by side at no cost, which gives the product whole rows.
     if (llvm::isa_and_present<AttentionOp>(source) && source->hasOneUse())
       store(matmul.getLhsMutable());
-    if (tracker.isWeights(distinctMatrices(matmul.getRhs())) || isTall(matmul, target))
+    if (tracker.isWeights(distinctMatrices(matmul.getRhs())) || isCostlyToStage(matmul, target))
       packRhs(matmul, target);
   }
   for (WinogradOp op : function.getOps<WinogradOp>())
     packOperands(op, target);
+  writeOutQuantizedWeights(function);
 }
 
 } // namespace plait

@@ -29,6 +29,9 @@ PassFunction eliminateCommonSubexpressions;
 /// Finds softmax, norms, GELU and attention that a frontend wrote out in primitives.
 PassFunction recognizeComposites;
 
+/// On a CPU, computes contractions of dequantized tensors in integers.
+PassFunction useIntegers;
+
 /// Rounds the operands of f32 contractions to the target's precision.
 PassFunction lowerPrecision;
 

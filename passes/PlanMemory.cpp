@@ -1,8 +1,10 @@
 // Results whose lifetimes do not overlap share a slot of the arena. A slot is as large as the
 // largest of its results, so one plan serves all values of the symbols. A control flow op also
 // takes slots while it runs: for its spare buffers, and one that is the arena of its functions.
+// What has its size only after a `plait.bind` gets a slot in the memory that this op adds.
 #include "ir/Arena.h"
 #include "ir/Control.h"
+#include "ir/LateSizes.h"
 #include "ir/Ties.h"
 #include "passes/InPlace.h"
 #include "passes/Passes.h"
@@ -54,59 +56,82 @@ using mlir::func::FuncOp;
 
 class Planner {
 public:
-  Planner(mlir::SymbolTableCollection &tables, const Target &target)
-      : tables(tables), target(target) {}
-
   /// The functions that `function` calls must have been planned.
-  void plan(FuncOp function) {
+  Planner(FuncOp function, mlir::SymbolTableCollection &tables, const Target &target)
+      : function(function), binders(function), tables(tables), target(target) {}
+
+  void run() {
     for (Operation &op : function.front())
-      if (isa<KernelOp>(op) || op.hasTrait<Control>())
+      if (isa<KernelOp>(op) || op.hasTrait<Hosted>())
         visit(&op);
 
-    std::vector<Expr> offsets = slots.offsets();
     mlir::Builder builder(function);
+    llvm::DenseMap<Operation *, Shape> offsets;
+    auto layOut = [&](Operation *owner, const Expr &start) {
+      Shape &starts = offsets[owner] = pools[owner].offsets();
+      owner->setAttr(kArenaAttr, builder.getAttr<ExprAttr>(starts.back()));
+      for (Expr &offset : starts)
+        offset = start + offset;
+    };
+    layOut(function, 0);
+    for (BindOp bind : function.getOps<BindOp>())
+      layOut(bind, memoryOf(bind.getSymbol()));
+
+    auto offsetOf = [&](Slot slot) { return slot ? offsets[slot.owner][slot.number] : kNoSpare; };
     auto offsetsOf = [&](ArrayRef<Slot> taken) {
-      Shape places;
-      for (Slot slot : taken)
-        places.push_back(slot ? offsets[*slot] : kNoSpare);
-      return builder.getAttr<ShapeAttr>(places);
+      return builder.getAttr<ShapeAttr>(
+          Shape(ArrayRef<Expr>(llvm::map_to_vector(taken, offsetOf))));
     };
     for (const auto &[op, results, spares, arena] : placed) {
       op->setAttr(kOffsetsAttr, offsetsOf(results));
       if (!spares.empty())
         op->setAttr(kSparesAttr, offsetsOf(spares));
       if (arena)
-        op->setAttr(kCalleeArenaAttr, builder.getAttr<ExprAttr>(offsets[*arena]));
+        op->setAttr(kCalleeArenaAttr, builder.getAttr<ExprAttr>(offsetOf(arena)));
     }
-    function->setAttr(kArenaAttr, builder.getAttr<ExprAttr>(offsets.back()));
   }
 
 private:
-  using Slot = std::optional<size_t>;
+  struct Slot {
+    Operation *owner = nullptr; ///< The function or a `plait.bind`. Null for no slot.
+    size_t number = 0;
+
+    explicit operator bool() const { return owner != nullptr; }
+  };
   struct Placed {
     Operation *op;
     std::vector<Slot> results, spares;
     Slot arena;
   };
 
+  Slot take(const Expr &bytes) {
+    Operation *bind = binders.lastFor(bytes), *owner = bind ? bind : function;
+    return {owner, pools[owner].take(bytes)};
+  }
+
+  void release(Slot slot) {
+    if (slot)
+      pools[slot.owner].release(slot.number);
+  }
+
   void visit(Operation *op) {
     Placed &places = placed.emplace_back(op);
     for (mlir::OpResult result : op->getResults()) {
       if (llvm::none_of(result.getUsers(), llvm::IsaPred<mlir::func::ReturnOp>)) {
         Slot inherited = inheritSlot(result);
-        slotOf[result] = inherited ? *inherited : slots.take(typeOf(result).getBytes());
+        slotOf[result] = inherited ? inherited : take(typeOf(result).getBytes());
         usesLeft[result] = llvm::range_size(result.getUses());
       }
-      places.results.emplace_back(slotOf.lookup(result));
+      places.results.push_back(slotOf.lookup(result));
     }
     if (op->hasTrait<Control>())
       borrowForControl(places);
     for (Value input : op->getOperands())
       if (slotOf.contains(input) && --usesLeft[input] == 0)
-        slots.release(slotOf[input]);
+        release(slotOf[input]);
     for (Value result : op->getResults())
       if (result.use_empty())
-        slots.release(slotOf[result]);
+        release(slotOf[result]);
   }
 
   /// A large result takes the place of an operand that its kernel is the last to read, as a
@@ -116,30 +141,29 @@ private:
     auto kernel = dyn_cast<KernelOp>(result.getOwner());
     TensorType type = typeOf(result);
     if (!kernel || target.device != Device::Cpu || type.getBytes().estimate() < kLeastBytes)
-      return std::nullopt;
+      return {};
     for (auto [number, input] : llvm::enumerate(kernel.getInputs()))
       if (slotOf.contains(input) && usesLeft[input] == 1 && dtypeOf(input) == type.getDType() &&
           typeOf(input).getCount() == type.getCount() &&
           canOverwrite(kernel, number, result.getResultNumber(), target)) {
         markOverwritten(kernel, input);
-        size_t slot = slotOf[input];
+        Slot slot = slotOf[input];
         slotOf.erase(input);
         return slot;
       }
-    return std::nullopt;
+    return {};
   }
 
   void borrowForControl(Placed &places) {
     Expr arena = 0;
     for (FuncOp callee : calleesOf(places.op, tables))
       arena = max(arena, callee->getAttrOfType<ExprAttr>(kArenaAttr).getValue());
-    places.arena = slots.take(arena);
+    places.arena = take(arena);
     for (const std::optional<Expr> &bytes : spareSizes(places.op))
-      places.spares.push_back(bytes ? Slot(slots.take(*bytes)) : std::nullopt);
+      places.spares.push_back(bytes ? take(*bytes) : Slot());
     for (Slot slot : places.spares)
-      if (slot)
-        slots.release(*slot);
-    slots.release(*places.arena);
+      release(slot);
+    release(places.arena);
   }
 
   std::vector<std::optional<Expr>> spareSizes(Operation *op) const {
@@ -159,10 +183,13 @@ private:
     return sizes;
   }
 
+  FuncOp function;
+  Binders binders;
   mlir::SymbolTableCollection &tables;
   const Target &target;
-  Slots slots;
-  llvm::DenseMap<Value, size_t> slotOf, usesLeft;
+  llvm::DenseMap<Operation *, Slots> pools;
+  llvm::DenseMap<Value, Slot> slotOf;
+  llvm::DenseMap<Value, size_t> usesLeft;
   std::vector<Placed> placed;
 };
 
@@ -173,7 +200,7 @@ void planMemory(FuncOp function, const Target &target) {
     return;
   mlir::SymbolTableCollection tables;
   for (FuncOp each : functionsFrom(function))
-    Planner(tables, target).plan(each);
+    Planner(each, tables, target).run();
 }
 
 } // namespace plait

@@ -40,7 +40,7 @@ bool hasSymbolicAttribute(Operation *op) {
 }
 
 SmallVector<Value> foldLiterals(Operation *op, Builder &builder) {
-  if (isFolded(op) || isa<ParameterOp, MaterializeOp, KernelOp>(op) || op->hasTrait<Control>() ||
+  if (isFolded(op) || isa<ParameterOp, MaterializeOp, KernelOp>(op) || op->hasTrait<Hosted>() ||
       !llvm::all_of(op->getOperands(), isKnown) || !llvm::all_of(op->getResults(), isSmall) ||
       hasSymbolicAttribute(op))
     return {};

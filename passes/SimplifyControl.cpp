@@ -80,6 +80,9 @@ llvm::BitVector findLiveResults(Operation *op, ArrayRef<FuncOp> callees) {
       markLive(result.getResultNumber());
   if (isa<WhileOp>(op))
     pending.push_back(returnOf(callees.front())->getOperand(0));
+  for (FuncOp callee : callees)
+    for (BindOp bind : callee.getOps<BindOp>())
+      pending.push_back(bind.getValue());
   for (llvm::DenseSet<Value> seen; !pending.empty();) {
     Value value = pending.pop_back_val();
     if (!seen.insert(value).second)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/Dialect.h"
+#include "ir/LateSizes.h"
 
 namespace plait {
 
@@ -9,11 +9,9 @@ class WeightTracker {
 public:
   /// Ops must be visited in program order.
   void visit(Operation *op) {
-    bool isFixed = !op->hasTrait<Control>() &&
+    bool isFixed = !op->hasTrait<Hosted>() &&
                    llvm::all_of(op->getOperands(), [&](Value value) { return isWeights(value); });
-    auto check = [&](const Expr &size) { isFixed &= size.constant().has_value(); };
-    op->getAttrDictionary().walk([&](ExprAttr size) { check(size.getValue()); },
-                                 [&](ShapeAttr shape) { llvm::for_each(shape.getValue(), check); });
+    forEachSize(op, [&](const Expr &size) { isFixed &= size.constant().has_value(); });
     if (isFixed)
       weights.insert_range(op->getResults());
   }

@@ -3,8 +3,10 @@
 
 #include "runtime/Abi.h"
 #include "runtime/Executable.h"
+#include "runtime/StridedCopy.h"
 #include "runtime/TensorView.h"
 
+#include <algorithm>
 #include <functional>
 
 namespace plait {
@@ -12,10 +14,11 @@ namespace plait {
 /// One call of a model, already checked and planned. Its tensors on the host are dense and aligned.
 struct Job {
   abi::MainFunction main;
-  std::span<const int64_t> sizes;
+  std::span<int64_t> sizes;
   std::span<const TensorView> inputs, outputs;
   int64_t arenaBytes, scratchBytes;
   void *stream; ///< The caller's, for tensors on a GPU.
+  abi::Services services;
 };
 
 /// How a job ended.
@@ -49,6 +52,17 @@ public:
     virtual bool replay(int /*times*/) { return false; }
     /// Null if the host's clock will do. Otherwise the queue records no runs from now on.
     virtual std::unique_ptr<Stopwatch> createStopwatch() { return nullptr; }
+
+    /// During a run: grows the scratch of the kernels that are yet to start.
+    virtual void reserveScratch(int64_t /*bytes*/) {}
+    /// Between runs: these work on the device's memory, and wait until they are done. The
+    /// defaults are for a device that is the host.
+    virtual void clear(const TensorView &dense) {
+      std::fill_n(dense.data, dense.bytes(), std::byte{});
+    }
+    virtual void copyOut(std::byte *dense, const TensorView &to) {
+      copyStridedOnHost(to, dense, Direction::FromDense);
+    }
   };
 
   virtual ~Backend() = default;

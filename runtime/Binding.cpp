@@ -11,7 +11,6 @@ namespace {
 
 /// The compiler's proofs about sizes count on this bound, `Expr::kLargestSize`.
 constexpr int64_t kLargestSize = int64_t{1} << 40;
-constexpr int64_t kUnbound = -1;
 
 bool fits(const TensorView &tensor, const Port &port) {
   auto fitsAxis = [](int64_t size, const Axis &axis) {

@@ -27,8 +27,10 @@ std::vector<Tensor> orderInputs(const Executable &executable, const NamedTensors
 std::span<const TensorView> viewAll(std::span<const Tensor> tensors,
                                     std::vector<TensorView> &views);
 
-/// Checks devices, element types and shapes, and sets `sizes` to the values of the model's symbols.
-/// It allocates only if `sizes` must grow.
+inline constexpr int64_t kUnbound = -1;
+
+/// Checks devices, element types and shapes, and sets `sizes` to the values of the model's symbols,
+/// or to kUnbound for those that no input has. It allocates only if `sizes` must grow.
 void bindSizes(const Executable &executable, std::span<const Tensor> inputs,
                std::vector<int64_t> &sizes);
 void bindSizes(const Executable &executable, std::span<const TensorView> inputs,

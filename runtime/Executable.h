@@ -25,6 +25,16 @@ struct Port {
   std::vector<Axis> axes;
   /// For an input: the number of the output that may be written over it, or -1.
   int64_t tiedOutput = -1;
+  /// For an output whose sizes depend on data: the last of the symbols that it waits for, or -1.
+  int64_t lateSymbol = -1;
+
+  bool isLate() const { return lateSymbol >= 0; }
+};
+
+/// A place where the code calls a function that it is given at load.
+struct CallbackSite {
+  std::string name, config;
+  std::vector<Port> inputs, outputs;
 };
 
 /// Everything that the compiler hands to the runtime: the contents of a `.plait` file.
@@ -34,7 +44,11 @@ struct Executable {
   int computeCapability = 0; ///< What the device code needs.
 
   std::vector<Port> inputs, outputs;
-  /// The sizes that vary between calls. Each is an axis of at least one input.
+  /// What a context keeps from one run for the next. One that is tied starts as zeros and is
+  /// updated in place. Any other is a length: it has the shape [n, 0], and n starts as 0.
+  std::vector<Port> states;
+  std::vector<CallbackSite> callbacks;
+  /// The sizes that vary between calls: axes of inputs and states, and then those that a run finds.
   std::vector<std::string> symbols;
   /// What the code can report. See runtime/Abi.h.
   std::vector<std::string> messages;

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x89PLAIT\r\n";
 /// Goes up with every change to this file's layout or to runtime/Abi.h.
-constexpr uint32_t kVersion = 2;
+constexpr uint32_t kVersion = 3;
 constexpr uint64_t kPageBytes = 4096;
 /// The offset of a weight that the file does not have.
 constexpr uint64_t kAbsent = ~uint64_t{0};
@@ -42,7 +42,10 @@ concept Is = std::same_as<std::remove_const_t<T>, Record>;
 // The fields of each record in the file's order, for both reading and writing.
 auto fieldsOf(Is<Axis> auto &axis) { return std::tie(axis.size, axis.symbol); }
 auto fieldsOf(Is<Port> auto &port) {
-  return std::tie(port.name, port.dtype, port.axes, port.tiedOutput);
+  return std::tie(port.name, port.dtype, port.axes, port.tiedOutput, port.lateSymbol);
+}
+auto fieldsOf(Is<CallbackSite> auto &site) {
+  return std::tie(site.name, site.config, site.inputs, site.outputs);
 }
 auto fieldsOf(Is<WeightPlace> auto &place) {
   return std::tie(place.dtype, place.sizes, place.offset);
@@ -54,10 +57,10 @@ auto fieldsOf(Is<SourceWeights> auto &sources) {
   return std::tie(sources.all, sources.graphDigest);
 }
 auto fieldsOf(Is<Executable> auto &e) {
-  return std::tie(e.device, e.isa, e.computeCapability, e.inputs, e.outputs, e.symbols, e.messages,
-                  e.hostCode, e.deviceCode, e.kernels, e.weights, e.weightNames, e.sources,
-                  e.preparation, e.alternatives, e.opCount, e.launchCount, e.arenaBytes,
-                  e.debugInfo);
+  return std::tie(e.device, e.isa, e.computeCapability, e.inputs, e.outputs, e.states, e.callbacks,
+                  e.symbols, e.messages, e.hostCode, e.deviceCode, e.kernels, e.weights,
+                  e.weightNames, e.sources, e.preparation, e.alternatives, e.opCount, e.launchCount,
+                  e.arenaBytes, e.debugInfo);
 }
 
 uint32_t checksumOf(std::string_view text) { return XXH64(text.data(), text.size(), 0); }

@@ -3,6 +3,7 @@
 #include "support/Error.h"
 
 #include <fmt/ranges.h>
+#include <ranges>
 
 namespace plait {
 
@@ -31,13 +32,17 @@ std::vector<std::string_view> missingFeatures(Isa isa) {
   PLAIT_NEED("fma");
   PLAIT_NEED("lzcnt");
   PLAIT_NEED("movbe");
-  if (isa == Isa::Avx512) {
+  if (isa == Isa::Avx2Vnni)
+    PLAIT_NEED("avxvnni");
+  if (isa == Isa::Avx512 || isa == Isa::Avx512Vnni) {
     PLAIT_NEED("avx512f");
     PLAIT_NEED("avx512bw");
     PLAIT_NEED("avx512cd");
     PLAIT_NEED("avx512dq");
     PLAIT_NEED("avx512vl");
   }
+  if (isa == Isa::Avx512Vnni)
+    PLAIT_NEED("avx512vnni");
 #undef PLAIT_NEED
   return missing;
 }
@@ -45,9 +50,9 @@ std::vector<std::string_view> missingFeatures(Isa isa) {
 #endif
 
 Isa hostIsa() {
-  for (Isa isa : {Isa::Neon, Isa::Avx512, Isa::Avx2})
-    if (runsHere(isa))
-      return isa;
+  for (const IsaInfo &info : std::views::reverse(kIsas))
+    if (runsHere(info.isa))
+      return info.isa;
   throw Error("this processor lacks {}, which Plait's code needs",
               fmt::join(missingFeatures(Isa::Avx2), ", "));
 }

@@ -65,6 +65,7 @@ Target Target::withIsa(Isa other) const {
   target.vectorBytes = infoOf(other).vectorBytes;
   target.vectorRegisters = infoOf(other).vectorRegisters;
   target.l2Bytes = infoOf(other).l2Bytes;
+  target.hasByteDot = infoOf(other).hasByteDot;
   return target;
 }
 

@@ -42,6 +42,7 @@ struct Target {
   int vectorBytes = 32;
   int vectorRegisters = 16;
   int64_t l2Bytes = int64_t{512} << 10; ///< For each core.
+  bool hasByteDot = false;              ///< See `IsaInfo`.
 
   int computeCapability = 0; ///< 80 for sm_80.
   int multiprocessors = 0;

@@ -84,7 +84,7 @@ Body Parameter<Body>::read(plait_graph &graph, const plait_argument &argument) {
       given.push_back(graph.wrap(x));
     if (plait_status *status = argument.as.body(argument.data, &graph, given.data(), given.size(),
                                                 results.data(), results.size()))
-      throw BodyFailure{Failure::adopt(status)};
+      throw CallersFailure{Failure::adopt(status)};
     return Parameter<Arrays>::read(
         graph, {PLAIT_ARGUMENT_VALUES, {.values = results.data()}, results.size(), nullptr});
   };

@@ -8,11 +8,6 @@
 
 namespace plait::c {
 
-/// Carries the status of a caller's body out through the builder.
-struct BodyFailure {
-  Failure status;
-};
-
 /// A parameter's type: its name for users, and how to read it. Reading throws WrongKind or Error.
 template <typename T> struct Parameter;
 

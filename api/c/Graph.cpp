@@ -15,7 +15,7 @@ namespace {
 
 /// The body of a C function that needs the graph to itself.
 plait_status *withGraph(plait_graph *handle, auto body) {
-  return guard([&]() -> plait_status * {
+  return guard([&] {
     plait_graph &graph = require(handle, "graph");
     std::unique_lock lock(graph.inUse, std::try_to_lock);
     if (!lock)
@@ -23,12 +23,7 @@ plait_status *withGraph(plait_graph *handle, auto body) {
     if (graph.isFinished)
       throw StateError("the graph is finished");
     llvm::SaveAndRestore calls(graph.calls, graph.calls + 1);
-    try {
-      body(graph);
-      return nullptr;
-    } catch (BodyFailure &failure) {
-      return failure.status.leak();
-    }
+    body(graph);
   });
 }
 

@@ -55,6 +55,10 @@ LoadOptions readLoadOptions(const plait_import_options &given) {
     options.outputs.emplace_back(&require(name, "outputs[i]"));
   if (given.io_precision)
     options.ioPrecision = choosePrecision("io_precision", given.io_precision);
+  for (const char *pattern : requireArray(given.states, given.state_count, "states"))
+    options.states.emplace_back(&require(pattern, "states[i]"));
+  if (given.max_length)
+    options.maxLength = given.max_length;
   return options;
 }
 
@@ -159,6 +163,7 @@ plait_status *plait_program_compile(const plait_program *program,
                                     const plait_compile_options *options, plait_model **model) {
   return withOptions(options, [&](const plait_compile_options &given) {
     plait_model *&result = require(model, "model");
-    result = new plait_model(compileWith(program, given));
+    Callbacks callbacks = readFunctions(given.functions, given.function_count);
+    result = new plait_model(compileWith(program, given), callbacks);
   });
 }

@@ -64,7 +64,7 @@ private:
       product.runLength = depth;
       product.result = advance(code, scores, panel * tile.columns());
       product.resultStride = stride;
-      product.emit(code, tile, tiles, end - begin);
+      product.emit(kernel, tile, tiles, end - begin);
     });
 
     // Each step is a loop of its own, so that the rows' horizontal reductions overlap.
@@ -78,7 +78,7 @@ private:
       product.runLength = live;
       product.result = sums;
       product.resultStride = tile.columns();
-      product.emit(code, tile, tiles, end - begin);
+      product.emit(kernel, tile, tiles, end - begin);
       emitEpilogue(kernel, tile, panel, begin, end, [&](const Expr &row, const Expr &column) {
         return code.load(sums, row * tile.columns() + column) * code.load(scales, row);
       });

@@ -28,7 +28,8 @@ public:
         lhs(code, op.getLhs(), batch), depth(extentOf(lhs.column)),
         tile(RegisterTile::choose(kernel.target, extentOf(lhs.row), typeOf(op).getSize(-1))),
         tiles(extentOf(lhs.row), tile.rows), rhs(kernel, Matrix(code, op.getRhs(), batch), tile),
-        panels(rhs.count) {
+        panels(rhs.count), lhsType(accumulatorOf(dtypeOf(op.getLhs()))),
+        sumType(accumulatorOf(op.getDtype())) {
     cutDepth();
     findLhs();
     followLines();
@@ -38,36 +39,31 @@ public:
   void emit() {
     Expr matrices = product(extentsOf(batch));
     // Reading the right operand costs as much as a few rows do.
-    kernel.setCycles(
-        floorDiv(matrices * (tiles.total + 4) * (depth + 4) * panels * tile.vectors, 2));
+    kernel.setCycles(floorDiv(matrices * (tiles.total + 4) * (depth + 4) * panels * tile.vectors,
+                              2 * rhs.group));
     // With several slabs, every tile of a stretch keeps its partial sums.
     constexpr int64_t kLongestStretch = 64;
     Expr stretch = slabs == 1 ? panels : min(panels, kLongestStretch);
-    sums =
-        kernel.scratch(DType::F32, (slabs == 1 ? 1 : (stretch + 1) * blocks.longest) * tileSize());
+    sums = kernel.scratch(sumType, (slabs == 1 ? 1 : (stretch + 1) * blocks.longest) * tileSize());
     if (!lhsPlace)
-      stagedLhs =
-          kernel.scratch(DType::F32, blocks.longest * tile.rows * stagedStride(slabDepth()));
+      stagedLhs = kernel.scratch(lhsType, blocks.longest * tile.rows * stagedStride(slabDepth()));
     rhs.reserve(slabDepth());
     describe();
 
     Expr height = max(ceilDiv(tiles.count, max(blocks.count, 1)), 1);
     kernel.forStretches(matrices * blocks.count, panels * height, stretch * height,
                         [&](auto &group, auto &begin, auto &end) {
-                          auto name = [&](const Expr &value, const Expr &extent) {
-                            return value.constant() ? value : code.name(code.index(value), extent);
-                          };
                           Index place =
                               areMatricesInterleaved()
                                   ? permuted(delinearize(group, {{blocks.count, matrices}}), {1, 0})
                                   : delinearize(group, {{matrices, blocks.count}});
                           defineFlat(code, batch, place[0]);
-                          Expr number = name(place[1], blocks.count);
-                          Expr units = name(height, Expr::kLargestSize);
+                          Expr number = code.name(place[1], blocks.count);
+                          Expr units = code.name(height, Expr::kLargestSize);
                           Block block{blocks.start(code, number),
                                       blocks.start(code, number + 1),
-                                      name(floorDiv(begin, units), panels),
-                                      name(ceilDiv(end, units), panels + 1),
+                                      code.name(floorDiv(begin, units), panels),
+                                      code.name(ceilDiv(end, units), panels + 1),
                                       begin,
                                       end,
                                       units};
@@ -76,6 +72,8 @@ public:
   }
 
 private:
+  using Form = Panels::Form;
+
   struct Block {
     Expr firstTile, endTile, firstPanel, endPanel;
     /// The units to do, and how many a panel has. The first and last panels may be done in part.
@@ -86,10 +84,12 @@ private:
     kernel.launch.describe("matmul in register tiles of {} x {}, {} to a block", tile.rows,
                            tile.columns(), blocks.longest);
     kernel.launch.describe("depth in {} x {}", slabs, min(slabDepth(), depth));
-    kernel.launch.describe("left operand {}, right operand {}", lhsPlace ? "in place" : "staged",
-                           !rhs.areInPlace() ? "staged"
-                           : streamsRhs      ? "packed and prefetched"
-                                             : "packed");
+    constexpr const char *kForms[] = {"packed", "expanded from codes", "staged"};
+    kernel.launch.describe("left operand {}, right operand {}{}", lhsPlace ? "in place" : "staged",
+                           kForms[static_cast<size_t>(rhs.form)],
+                           streamsRhs && rhs.form != Form::Staged ? " and prefetched" : "");
+    if (rhs.group > 1)
+      kernel.launch.describe("{} integers to a lane", rhs.group);
   }
 
   int64_t tileSize() const { return int64_t{tile.rows} * tile.columns(); }
@@ -108,15 +108,20 @@ private:
 
   /// A convolution's depth comes in runs, one for each pixel of the window.
   void cutDepth() {
-    int64_t deepest = kernel.target.l2Bytes / 6 / (4 * tile.columns());
-    if (!rhs.areInPlace()) // Each block stages the panels anew, and shallow slabs allow tall
-                           // blocks.
+    int64_t deepest = kernel.target.l2Bytes / 6 / (bytesOf(lhsType) * tile.columns());
+    if (rhs.form == Form::Staged) // Each block stages anew, and shallow slabs allow tall blocks.
       deepest = std::max<int64_t>(deepest / 4, 1);
     std::optional<Expr> run = plait::runLength(lhs.column, footprintOf(lhs.element));
     if (run && provablyLess(*run, tile.lanes) && !kernel.evaluator.locate(lhs.element))
       run.reset(); // It would be staged in pieces too short for a vector.
+    if (run && mod(*run, rhs.group) != 0)
+      run.reset();
     int64_t whole = run.value_or(depth).constant().value_or(0);
-    runLength = whole > 0 ? evenShare(whole, deepest) : deepest;
+    int64_t unit = rhs.group; // No slab ends within a group, nor if it can be helped within a word.
+    if (rhs.form == Form::Expanded && whole % (unit * kExpandedSteps) == 0)
+      unit *= kExpandedSteps;
+    deepest = std::max(deepest / unit, int64_t{1}) * unit;
+    runLength = whole > 0 ? evenShare(whole / unit, deepest / unit) * unit : deepest;
     if (Expr runs = ceilDiv(depth, runLength); runs.constant() && mod(depth, runLength) == 0)
       runsInSlab = evenShare(runs.constantTerm(), deepest / runLength);
     if (mod(depth, slabDepth()) != 0)
@@ -124,8 +129,8 @@ private:
     slabs = max(ceilDiv(depth, slabDepth()), 1); // An empty sum still has a result.
   }
 
-  /// The left operand is read in place if it is f32 and each run of a row is contiguous, or so
-  /// short that its elements stay in cache wherever they are.
+  /// The left operand is read in place if it needs no widening and each run of a row is contiguous,
+  /// or so short that its elements stay in cache wherever they are.
   void findLhs() {
     constexpr int64_t kShortRun = 8;
     lhsPlace = kernel.evaluator.locate(lhs.element);
@@ -135,19 +140,20 @@ private:
     Expr along = lhsPlace->offset - lhsPlace->offset.substitute(lhs.column, 0);
     std::optional<Expr> stride =
         along.substitute(lhs.column, run * runLength + step).strideOf(step);
-    bool isDense = depth == 1 || stride == 1 || (stride && runLength < kShortRun && runLength > 1);
-    if (lhsPlace->buffer.dtype != DType::F32 || along.dependsOn(lhs.row) || !isDense ||
-        crowdsCache())
+    bool isDense = depth == 1 || stride == 1 ||
+                   (stride && runLength < kShortRun && runLength > 1 && rhs.group == 1);
+    if (lhsPlace->buffer.dtype != lhsType || along.dependsOn(lhs.row) || !isDense || crowdsCache())
       lhsPlace.reset();
   }
 
   /// Whether the slabs of the left operand's rows would fall into only some of L2's sets, and are
   /// used often enough to repay a copy.
   bool crowdsCache() const {
-    constexpr int64_t kAliasingStride = 2048, kManyPanels = 32;
+    constexpr int64_t kAliasingBytes = 8192, kManyPanels = 32;
     int64_t stride = lhsPlace->offset.strideOf(lhs.row).value_or(0).constant().value_or(0);
-    return stride != 0 && stride % kAliasingStride == 0 && provablyLess(slabDepth(), stride) &&
-           provablyLess(1, tiles.count) && provablyAtMost(kManyPanels, panels);
+    return stride != 0 && stride * bytesOf(lhsType) % kAliasingBytes == 0 &&
+           provablyLess(slabDepth(), stride) && provablyLess(1, tiles.count) &&
+           provablyAtMost(kManyPanels, panels);
   }
 
   /// The rows of a convolution are evenly spaced within a line of the image. A shallow product
@@ -172,15 +178,22 @@ private:
   }
 
   void cutRows() {
-    int64_t l2 = kernel.target.l2Bytes;
-    int64_t tileBytes = 4 * tile.rows * std::min(slabDepth().estimate(), depth.estimate());
-    int64_t rhsBytes = 4 * depth.estimate() * extentOf(rhs.matrix.column).estimate();
+    int64_t l2 = kernel.target.l2Bytes, bytes = bytesOf(lhsType);
+    int64_t tileBytes = bytes * tile.rows * std::min(slabDepth().estimate(), depth.estimate());
+    int64_t rhsBytes = bytes * depth.estimate() * extentOf(rhs.matrix.column).estimate();
     // If all the panels stay in L2, short blocks keep the left operand in L1 and write whole rows.
     constexpr int64_t kL1Share = 12 << 10, kMostTiles = 48;
-    streamsRhs = !rhs.areInPlace() || rhsBytes > l2 / 3;
+    streamsRhs = rhs.form != Form::InPlace || rhsBytes > l2 / 3;
     int64_t fitting = (streamsRhs ? l2 / 2 : kL1Share) / std::max<int64_t>(tileBytes, 1);
     blocks = EvenParts(tiles.count, std::clamp<int64_t>(fitting, 1, streamsRhs ? kMostTiles : 4));
   }
+
+  /// So few rows leave registers free, and use a panel too seldom to repay storing it.
+  Val expandsInRegisters() const {
+    return rhs.form == Form::Expanded ? code.holds(fewRows() - tiles.total)
+                                      : code.constant(DType::Bool, false);
+  }
+  int64_t fewRows() const { return tile.rows / 2; }
 
   void emitSlab(const Block &block, const Expr &slab) {
     Expr start = slab * slabDepth(), firstRow = tiles.start(code, block.firstTile);
@@ -204,7 +217,8 @@ private:
                 stagedLhs);
 
     code.loop(block.firstPanel, block.endPanel, panels, [&](const Expr &panel) {
-      product.panel = rhs.fetch(panel, start, length);
+      product.panel = rhs.scratch();
+      code.when(expandsInRegisters(), {}, [&] { product.panel = rhs.fetch(panel, start, length); });
       auto [nextPanel, nextStart] = panelAfter(block, panel, start);
       forTiles(block, panel, [&](const Expr &number) {
         Expr begin = tiles.start(code, number), end = tiles.start(code, number + 1);
@@ -221,9 +235,8 @@ private:
         product.result = advance(code, sums, slot * tileSize());
         if (streamsRhs || !batch.empty())
           product.prefetch = rhs.share(nextPanel, nextStart, slabDepth(), inBlock,
-                                       blocks.count.constant() ? blocks.shortest
-                                                               : block.endTile - block.firstTile);
-        emitTile(product, panel, begin, end, code.holds(slab - (slabs - 1)));
+                                       blocks.lengthOf(block.firstTile, block.endTile));
+        emitTile(product, panel, start, begin, end, code.holds(slab - (slabs - 1)));
       });
     });
   }
@@ -234,12 +247,19 @@ private:
               tiles.count, body);
   }
 
-  void emitTile(const TileProduct &product, const Expr &panel, const Expr &begin, const Expr &end,
-                Val isLast) {
+  void emitTile(const TileProduct &product, const Expr &panel, const Expr &start, const Expr &begin,
+                const Expr &end, Val isLast) {
     // A short block is over too soon to hide a wait, so it fetches for the next one.
     int64_t ahead = streamsRhs ? 0 : blocks.longest * tile.rows;
     code.when(isLast, [&] { prefetchEpilogue(kernel, tile, panel, begin + ahead, end + ahead); });
-    product.emit(code, tile, tiles, end - begin);
+    code.when(
+        expandsInRegisters(),
+        [&] {
+          TileProduct direct = product;
+          direct.expand = [&](const Expr &row) { return rhs.expand(panel, start + row); };
+          direct.emit(kernel, tile, EvenParts(tiles.total, fewRows()), end - begin);
+        },
+        [&] { product.emit(kernel, tile, tiles, end - begin); });
     code.when(isLast, [&] {
       emitEpilogue(kernel, tile, panel, begin, end, [&](const Expr &row, const Expr &column) {
         return code.load(product.result, row * tile.columns() + column);
@@ -268,6 +288,7 @@ private:
   EvenParts tiles, blocks;
   Panels rhs;
   Expr panels, slabs;
+  DType lhsType, sumType; // As the microkernel has them.
   int64_t runLength = 1, runsInSlab = 1;
   bool streamsRhs = false;
   std::optional<Evaluator::Place> lhsPlace;

@@ -1,6 +1,7 @@
 #include "codegen/cpu/Tiles.h"
 
 #include "codegen/LoopNest.h"
+#include "codegen/cpu/Dot.h"
 #include "support/Target.h"
 
 #include <unordered_set>
@@ -20,7 +21,9 @@ void prefetch(Code &code, llvm::Value *address, bool toWrite = false) {
 }
 
 /// The inner loop, for a number of rows that is known.
-void emitMicrokernel(Code &code, const TileProduct &product, const RegisterTile &tile, int rows) {
+void emitMicrokernel(CpuKernel &kernel, const TileProduct &product, const RegisterTile &tile,
+                     int rows) {
+  Code &code = kernel.code;
   // A small tile sums alternate steps apart, to have enough multiply-adds in flight.
   constexpr int kInFlight = 8;
   int registers = rows * tile.vectors;
@@ -29,53 +32,65 @@ void emitMicrokernel(Code &code, const TileProduct &product, const RegisterTile 
   std::vector<Slot> sums;
   sums.reserve(static_cast<size_t>(copies) * registers);
   for (int i = 0; i < copies * registers; ++i)
-    sums.emplace_back(splat(code.constant(DType::F32, 0), tile.lanes));
+    sums.emplace_back(splat(code.constant(product.result.dtype, 0), tile.lanes));
   auto lhs = llvm::map_to_vector(llvm::seq(rows), product.lhsRow);
+  int group = groupOf(lhs.front().dtype), width = tile.lanes * group;
+  Expr steps = floorDiv(product.runLength, group); // In a run.
+
+  auto load = [&](const Buffer &buffer, const Expr &start, int count) {
+    Val values;
+    code.onLanes(start, count, count, [&](const Expr &at) { values = code.load(buffer, at); });
+    return values;
+  };
+  auto step = [&](const Expr &number, int copy) {
+    Expr depth = number * group;
+    Val expanded = product.expand ? product.expand(depth) : Val();
+    auto panelRow = llvm::map_to_vector(llvm::seq(tile.vectors), [&](int vector) {
+      return widen(product.expand
+                       ? sliceLanes(expanded, vector * width, width)
+                       : load(product.panel, depth * tile.columns() + vector * width, width));
+    });
+    for (int row = 0; row < rows; ++row) {
+      Val elements = load(lhs[row], product.lhsOffset(depth), group);
+      for (auto [vector, weights] : llvm::enumerate(panelRow)) {
+        const Slot &sum = sums[(copy * rows + row) * tile.vectors + vector];
+        sum.set(addProducts(kernel.target, sum.get(), elements, weights));
+      }
+    }
+  };
+  // Memory delivers several streams faster than one.
+  auto fetchAhead = [&](const Expr &turn) {
+    const auto &[start, bytesPerStep, most] = *product.prefetch;
+    Expr bytes = bytesPerStep * kUnrolling, all = bytesPerStep * product.runs * steps;
+    int64_t streams = llvm::divideCeil(bytes.constant().value_or(most * kUnrolling), kCacheLine);
+    for (int64_t stream = 0; stream < streams; ++stream)
+      prefetch(code, code.address(start, floorDiv(all, streams) * stream +
+                                             ceilDiv(bytes, streams) * turn));
+  };
+
+  // A short run is not worth a loop.
+  int64_t length = steps.constant().value_or(INT64_MAX);
+  int64_t unrolling = length > 0 && length < int64_t{3} * kUnrolling ? length
+                      : product.expand                               ? kExpandedSteps
+                                                                     : kUnrolling;
+  Expr turns = floorDiv(steps, unrolling), rest = mod(steps, unrolling);
+  code.loop(product.runs, [&](const Expr &run) {
+    Expr start = run * steps;
+    code.loop(turns, [&](const Expr &turn) {
+      for (int i = 0; i < unrolling; ++i) {
+        if (product.prefetch && i % kUnrolling == 0)
+          fetchAhead(floorDiv(start + turn * unrolling + i, kUnrolling));
+        step(start + turn * unrolling + i, i % copies);
+      }
+    });
+    auto lastSteps = [&](const Expr &i) { step(start + turns * unrolling + i, 0); };
+    if (rest.constant())
+      code.unrolled(rest.constantTerm(), lastSteps);
+    else
+      code.loop(rest, lastSteps);
+  });
 
   code.onLanes(0, tile.lanes, tile.lanes, [&](const Expr &lane) {
-    auto step = [&](const Expr &depth, int copy) {
-      auto panelRow = llvm::map_to_vector(llvm::seq(tile.vectors), [&](int vector) {
-        return widen(code.load(product.panel, depth * tile.columns() + vector * tile.lanes + lane));
-      });
-      for (int row = 0; row < rows; ++row) {
-        Val element = code.load(lhs[row], product.lhsOffset(depth));
-        for (auto [vector, weights] : llvm::enumerate(panelRow)) {
-          const Slot &sum = sums[(copy * rows + row) * tile.vectors + vector];
-          sum.set(fma(element, weights, sum.get()));
-        }
-      }
-    };
-    // Memory delivers several streams faster than one.
-    auto fetchAhead = [&](const Expr &group) {
-      const auto &[start, bytesPerStep] = *product.prefetch;
-      int64_t most = int64_t{kUnrolling} * tile.columns() * bytesOf(product.panel.dtype);
-      Expr bytes = bytesPerStep * kUnrolling, all = bytesPerStep * product.runs * product.runLength;
-      int64_t streams = llvm::divideCeil(bytes.constant().value_or(most), kCacheLine);
-      for (int64_t stream = 0; stream < streams; ++stream)
-        prefetch(code, code.address(start, floorDiv(all, streams) * stream +
-                                               ceilDiv(bytes, streams) * group));
-    };
-
-    // A short run is not worth a loop.
-    int64_t length = product.runLength.constant().value_or(INT64_MAX);
-    int64_t unrolling = length > 0 && length < int64_t{3} * kUnrolling ? length : kUnrolling;
-    Expr groups = floorDiv(product.runLength, unrolling), rest = mod(product.runLength, unrolling);
-    code.loop(product.runs, [&](const Expr &run) {
-      Expr start = run * product.runLength;
-      code.loop(groups, [&](const Expr &group) {
-        for (int i = 0; i < unrolling; ++i) {
-          if (product.prefetch && i % kUnrolling == 0)
-            fetchAhead(floorDiv(start + group * unrolling + i, kUnrolling));
-          step(start + group * unrolling + i, i % copies);
-        }
-      });
-      auto lastSteps = [&](const Expr &i) { step(start + groups * unrolling + i, 0); };
-      if (rest.constant())
-        code.unrolled(rest.constantTerm(), lastSteps);
-      else
-        code.loop(rest, lastSteps);
-    });
-
     auto store = [&](bool adds) {
       for (int i = 0; i < registers; ++i) {
         Expr offset =
@@ -126,12 +141,13 @@ Expr EvenParts::start(Code &code, const Expr &part) const {
   return code.name(code.index(floorDiv(part * total, count)), total + 1);
 }
 
-void TileProduct::emit(Code &code, const RegisterTile &tile, const EvenParts &tiles,
+void TileProduct::emit(CpuKernel &kernel, const RegisterTile &tile, const EvenParts &tiles,
                        const Expr &rows) const {
+  Code &code = kernel.code;
   std::function<void(int)> dispatch = [&](int height) {
     code.when(
         height == tiles.shortest ? code.constant(DType::Bool, true) : code.holds(rows - height),
-        [&] { emitMicrokernel(code, *this, tile, height); }, [&] { dispatch(height - 1); });
+        [&] { emitMicrokernel(kernel, *this, tile, height); }, [&] { dispatch(height - 1); });
   };
   dispatch(static_cast<int>(tiles.longest));
 }
@@ -170,43 +186,61 @@ void stageRows(CpuKernel &kernel, const Matrix &matrix, const RowBlock &block,
 void stagePanel(CpuKernel &kernel, const Matrix &matrix, const RegisterTile &tile,
                 const Expr &panel, const Expr &first, const Expr &count, const Buffer &staged) {
   Code &code = kernel.code;
-  int width = tile.columns();
-  code.onVector(panel, extentOf(matrix.column), width, [&](const Expr &column) {
-    code.define(matrix.column, column);
-    forRows(code, matrix, first, first + count, [&](const Expr &row) {
+  int group = groupOf(staged.dtype), width = tile.columns() * group;
+  code.onVector(panel, extentOf(matrix.column) * group, width, [&](const Expr &position) {
+    code.define(matrix.column, floorDiv(position, group));
+    auto copy = [&](const Expr &step) {
       // Columns past the edge are zeros, since stale bits could be denormals, which are slow.
       Val elements =
           padLanes(code.onlyActive(widen(kernel.evaluator.evaluate(matrix.element)), 0), width, 0);
-      code.onLanes((row - first) * width, width, width,
+      code.onLanes(step * width, width, width,
                    [&](const Expr &offset) { code.store(staged, offset, elements); });
+    };
+    if (group == 1)
+      return forRows(code, matrix, first, first + count, [&](auto &row) { copy(row - first); });
+    code.loop(floorDiv(count, group), [&](const Expr &step) {
+      code.define(matrix.row, first + step * group + mod(position, group));
+      copy(step);
     });
   });
+}
+
+bool findReads(const Evaluator &evaluator, const Element &element,
+               std::vector<Evaluator::Place> &places) {
+  std::unordered_set<Element, ElementHash> seen;
+  bool isAll = true;
+  for (SmallVector<Element> pending{element}; !pending.empty();) {
+    Element next = pending.pop_back_val();
+    Operation *op = next.value.getDefiningOp();
+    if (!seen.insert(next).second)
+      continue;
+    if (!op) {
+      places.push_back(*evaluator.locate(next));
+    } else if (op->hasTrait<Pointwise>()) {
+      for (Value operand : op->getOperands())
+        pending.push_back({operand, next.index});
+    } else if (auto sources = isa<MovementOp>(op) ? possibleSources(next) : std::vector<Source>();
+               sources.size() == 1) {
+      pending.push_back({sources[0].value, sources[0].index});
+    } else {
+      isAll &= op->getNumOperands() == 0;
+    }
+  }
+  return isAll;
 }
 
 void prefetchEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &panel,
                       const Expr &begin, const Expr &end) {
   Code &code = kernel.code;
   const Expr &column = kernel.plan.point.back(), &row = *(kernel.plan.point.end() - 2);
-  std::vector<std::pair<Buffer, Expr>> places;
-  std::unordered_set<Element, ElementHash> seen;
-  std::function<void(const Element &)> findReads = [&](const Element &element) {
-    Operation *op = element.value.getDefiningOp();
-    if (!seen.insert(element).second)
-      return;
-    if (std::optional<Evaluator::Place> place = kernel.evaluator.locate(element)) {
-      places.emplace_back(place->buffer, place->offset);
-    } else if (op->hasTrait<Pointwise>()) {
-      for (Value operand : op->getOperands())
-        findReads({operand, element.index});
-    }
-  };
+  std::vector<Evaluator::Place> places;
   for (auto [number, output] : llvm::enumerate(kernel.plan.outputs)) {
-    places.emplace_back(kernel.evaluator.output(number), output.offset());
-    findReads(output);
+    places.push_back({kernel.evaluator.output(number), output.offset(), 0});
+    findReads(kernel.evaluator, output, places);
   }
   code.loop(begin, end, extentOf(row), [&](const Expr &position) {
     code.define(row, position);
-    for (const auto &[buffer, offset] : places)
+    for (const auto &[buffer, offset, count] : places)
       for (int i = 0; i < tile.columns() && offset.dependsOn(row);
            i += kCacheLine / bytesOf(buffer.dtype))
         prefetch(code, code.address(buffer, offset.substitute(column, panel * tile.columns() + i)),

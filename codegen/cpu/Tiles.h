@@ -9,6 +9,9 @@
 //
 // An operand that memory does not already hold in this form is staged: the evaluator computes a
 // block of it into scratch memory. That is how a convolution's windows and any prologue are fused.
+//
+// Small integers are multiplied in groups along the depth, so a step takes as many rows of the
+// panel, which lie interleaved. See `groupOf`.
 #pragma once
 
 #include "codegen/Matrix.h"
@@ -34,9 +37,18 @@ struct EvenParts {
   /// Where a part starts, and `total` for part number `count`.
   Expr start(Code &code, const Expr &part) const;
 
+  /// A lower bound on the length of the part from `begin` to `end`, which is a constant if it can
+  /// be.
+  Expr lengthOf(const Expr &begin, const Expr &end) const {
+    return count.constant() ? shortest : end - begin;
+  }
+
   Expr total, count;
   int64_t shortest, longest; ///< Bounds on the length of a part.
 };
+
+/// A word holds the 4-bit codes of so many steps, which are therefore unrolled together.
+inline constexpr int kExpandedSteps = 8;
 
 /// One tile's worth of work: result[r, c] = sum over d of lhs[r, d] * panel[d, c].
 struct TileProduct {
@@ -45,6 +57,8 @@ struct TileProduct {
   /// Where a position along the depth is within such a row.
   std::function<Expr(const Expr &)> lhsOffset = [](const Expr &depth) { return depth; };
   Buffer panel;
+  /// If set, it takes the place of `panel`, and computes the step at a position along the depth.
+  std::function<Val(const Expr &)> expand;
   /// The depth is covered in runs, within which `lhsOffset` is linear.
   Expr runs = 1, runLength;
   Buffer result;
@@ -55,31 +69,38 @@ struct TileProduct {
   struct Prefetch {
     Buffer start;
     Expr bytesPerStep;
+    int64_t mostBytesPerStep;
   };
   std::optional<Prefetch> prefetch;
 
   /// Emits it for a tile of `rows` rows, which is one of `tiles`.
-  void emit(Code &code, const RegisterTile &tile, const EvenParts &tiles, const Expr &rows) const;
+  void emit(CpuKernel &kernel, const RegisterTile &tile, const EvenParts &tiles,
+            const Expr &rows) const;
 };
 
 /// Computes rows [begin, end) of `runs` runs of `runLength` columns, from run `firstRun` on, into
-/// f32 rows that are `stride` apart. The last run ends with the matrix.
+/// rows that are `stride` apart. The last run ends with the matrix.
 struct RowBlock {
   Expr begin, end, firstRun, runs, runLength, stride;
 };
 void stageRows(CpuKernel &kernel, const Matrix &matrix, const RowBlock &block,
                const Buffer &staged);
 
-/// Computes `count` rows of panel number `panel`, from row `first` on, as f32.
+/// Computes `count` rows of panel number `panel`, from row `first` on. Halves become f32.
 void stagePanel(CpuKernel &kernel, const Matrix &matrix, const RegisterTile &tile,
                 const Expr &panel, const Expr &first, const Expr &count, const Buffer &staged);
+
+/// The memory that the pointwise ops and views behind `element` read. Returns false if there is
+/// more behind it.
+bool findReads(const Evaluator &evaluator, const Element &element,
+               std::vector<Evaluator::Place> &places);
 
 /// Starts to fetch what `emitEpilogue` will read and write there, for the product to hide the wait.
 void prefetchEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &panel,
                       const Expr &begin, const Expr &end);
 
 /// Computes and stores the kernel's outputs for rows [begin, end) of a panel of the hero's result.
-/// `result` gives the hero's f32 elements, by row and by column within the panel.
+/// `result` gives the hero's sums, by row and by column within the panel.
 void emitEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &panel, const Expr &begin,
                   const Expr &end, llvm::function_ref<Val(const Expr &, const Expr &)> result);
 

@@ -190,10 +190,9 @@ private:
       product.result =
           advance(code, sums, point * sumStride() + (begin - firstRow) * tile.columns());
       // The last point of a panel is followed by the first of the next.
-      product.prefetch =
-          weights.share(panel, (point + 1) * channels, channels, number - firstTile,
-                        blocks.count.constant() ? blocks.shortest : endTile - firstTile);
-      product.emit(code, tile, rows, height);
+      product.prefetch = weights.share(panel, (point + 1) * channels, channels, number - firstTile,
+                                       blocks.lengthOf(firstTile, endTile));
+      product.emit(kernel, tile, rows, height);
     });
   }
 

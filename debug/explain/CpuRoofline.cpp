@@ -66,7 +66,7 @@ runWithAvx512(Probe probe, std::span<std::byte> buffer) {
 /// all count work until the same moment, so sharing a core does not flatter them.
 double measure(Probe probe, int threads, std::span<std::byte> buffer, double seconds) {
   constexpr int kTrials = 3;
-  auto run = hostIsa() == Isa::Avx512 ? runWithAvx512 : runWithAvx2;
+  auto run = runsHere(Isa::Avx512) ? runWithAvx512 : runWithAvx2;
   size_t share = buffer.size() / threads / kCacheLine * kCacheLine;
   double best = 0;
   for (int trial = 0; trial < kTrials; ++trial) {

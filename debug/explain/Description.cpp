@@ -50,7 +50,8 @@ public:
   Describer(const Executable &executable, std::span<const int64_t> sizes) {
     description.device = executable.device;
     for (auto [symbol, size] : llvm::zip(executable.symbols, sizes))
-      known[symbol] = size;
+      if (size != kUnbound)
+        known[symbol] = size;
   }
 
   Description run(FuncOp main) {
@@ -82,7 +83,7 @@ private:
   void addFunction(FuncOp function) {
     arguments = inputNames(function);
     for (Operation &op : function.front()) {
-      if (!isa<KernelOp>(op) && !op.hasTrait<Control>())
+      if (!isa<KernelOp>(op) && !op.hasTrait<Hosted>())
         continue;
       Step step{.function = validUtf8(function.getName())};
       for (Value operand : op.getOperands())

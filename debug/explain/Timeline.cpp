@@ -47,6 +47,10 @@ public:
     return outcome;
   }
 
+  void reserveScratch(int64_t bytes) override { inner->reserveScratch(bytes); }
+  void clear(const TensorView &dense) override { inner->clear(dense); }
+  void copyOut(std::byte *dense, const TensorView &to) override { inner->copyOut(dense, to); }
+
 private:
   static int64_t enter(const abi::Call *call) {
     current->real = *call;

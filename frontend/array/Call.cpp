@@ -47,6 +47,8 @@ public:
 
   Arrays runMain(Arrays inputs) {
     FuncOp main = program.main();
+    if (countStates(main) > 0)
+      throw Error("a program that keeps state cannot be called in a trace");
     if (inputs.size() != main.getNumArguments())
       throw Error("the program takes {} input(s), not {}", main.getNumArguments(), inputs.size());
     for (auto [name, argument, x] :
@@ -99,6 +101,17 @@ private:
     if (auto require = dyn_cast<RequireOp>(op)) {
       graph.require(bound(require.getCondition()), require.getMessage().str());
       return {};
+    }
+    if (auto bind = dyn_cast<BindOp>(op)) {
+      symbols.insert_or_assign(bind.getSymbol().str(), sizeFrom(operands.front()));
+      return {};
+    }
+    if (auto external = dyn_cast<CallbackOp>(op)) {
+      std::vector<ArrayType> types;
+      for (Value result : op->getResults())
+        types.push_back({dtypeOf(result), bound(shapeOf(result))});
+      return callback(graph, external.getCallee().str(), operands, types,
+                      external.getConfig().str());
     }
     if (auto parameter = dyn_cast<ParameterOp>(op)) {
       std::string key = parameter.getKey().str();
@@ -165,6 +178,22 @@ Arrays call(Graph &graph, const Program &program, const Arrays &inputs, const We
   for (const auto &[key, x] : weights)
     replayer.replaceWeight(key, x);
   return replayer.runMain(inputs);
+}
+
+Arrays callback(Graph &graph, const std::string &name, const Arrays &inputs,
+                const std::vector<ArrayType> &results, const std::string &config) {
+  Graph::State &state = graph.internals();
+  SmallVector<mlir::Type> types;
+  for (const auto &[dtype, shape] : results) {
+    for (const Expr &size : shape)
+      graph.require(size, fmt::format("the callback '{}' cannot give the shape {}", name, shape));
+    types.push_back(state.builder.getType<TensorType>(shape, dtype));
+  }
+  if (types.empty())
+    throw Error("the callback '{}' must have a result", name);
+  return state.wrap(
+      CallbackOp::create(state.builder, state.location, types, name, state.unwrap(inputs), config)
+          .getOutputs());
 }
 
 Array weight(Graph &graph, const Tensor &tensor, const std::string &name) {

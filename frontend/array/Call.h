@@ -1,4 +1,4 @@
-// Uses a finished program, such as an imported model, as a function of arrays.
+// Calls what was made elsewhere: a finished program, such as an imported model, or native code.
 #pragma once
 
 #include "frontend/array/Array.h"
@@ -13,6 +13,16 @@ namespace plait::array {
 /// they can be trained. Throws Error if a name is unknown or a type does not fit.
 Arrays call(Graph &graph, const Program &program, const Arrays &inputs,
             const std::map<std::string, Array> &weights = {});
+
+struct ArrayType {
+  DType dtype;
+  Shape shape;
+};
+
+/// Calls the function that whoever loads the program supplies under `name`, and hands it `config`.
+/// It must have no effect but its results: a call is dropped or shared like any other op.
+Arrays callback(Graph &graph, const std::string &name, const Arrays &inputs,
+                const std::vector<ArrayType> &results, const std::string &config = "");
 
 /// A constant that stays a parameter of the program, however small it is, unless its elements are
 /// asked for while tracing.

@@ -34,6 +34,11 @@ public:
       outline(function, last ? std::next(last->getIterator()) : main.begin(), results);
     });
     results = state.unwrap(body(state.wrap(function.getArguments())));
+    for (Value result : results)
+      for (const auto &[count, symbol] : state.scopes.back().sizes)
+        if (llvm::any_of(shapeOf(result), [&](const Expr &size) { return size.dependsOn(symbol); }))
+          throw Error("a branch or loop cannot return {}, whose size it has itself taken from data",
+                      state.wrap(result));
     return function;
   }
 

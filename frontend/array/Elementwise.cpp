@@ -98,6 +98,10 @@ Array astype(Array x, DType dtype) {
   return x.dtype() == dtype ? x : x.graph().emit("cast", {x}, {{"dtype", dtype}});
 }
 
+Array bitcast(Array x, DType to) {
+  return x.dtype() == to ? x : x.graph().emit("bitcast", {x}, {{"dtype", to}});
+}
+
 Array widen(Array x) { return astype(x, accumulatorOf(x.dtype())); }
 
 Array add(const Operand &a, const Operand &b) { return binary("add", a, b); }

@@ -22,6 +22,8 @@ struct Operand {
 DType promoteTypes(DType a, DType b);
 
 Array astype(Array x, DType dtype);
+/// The same bits as another type of number of that width.
+Array bitcast(Array x, DType to);
 /// Converts halves to f32, for a computation whose steps would otherwise each round or overflow.
 Array widen(Array x);
 

@@ -82,7 +82,7 @@ Value Folder::resolve(Value value) {
   }
   SmallVector<Operation *, 0> ops(needed.begin(), needed.end());
   for (Operation *op : ops)
-    if (op->hasTrait<Control>())
+    if (op->hasTrait<Hosted>())
       return op->getResult(0);
   sortInProgramOrder(ops);
   for (Operation *op : ops)

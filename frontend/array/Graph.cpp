@@ -1,8 +1,10 @@
 // Where arrays meet MLIR.
 #include "frontend/array/GraphState.h"
 #include "ir/Control.h"
+#include "ir/LateSizes.h"
 #include "ir/Literals.h"
 #include "ir/reference/Elements.h"
+#include "support/RunNumber.h"
 
 #include <fmt/ranges.h>
 
@@ -109,7 +111,7 @@ Value Graph::State::resolve(Array x) {
   if (auto argument = dyn_cast<mlir::BlockArgument>(obstacle);
       argument && argument.getOwner() == &main.front())
     throw DependsOnInput(inputs[argument.getArgNumber()]);
-  throw Error("a value that is needed at compile time depends on a branch or loop");
+  throw Error("a value that is needed at compile time depends on a branch, loop or callback");
 }
 
 std::string Graph::State::addParameter(const std::string &name, const Tensor &tensor) {
@@ -143,6 +145,10 @@ Array Graph::input(const std::string &name, DType dtype, Shape shape) {
       fixed.push_back(size.constantTerm());
     else if (!size.asAtom() || size.asAtom()->kind != Atom::Kind::Symbol)
       throw Error("the size {} of the input '{}' is neither a number nor a symbol", size, name);
+    else if (llvm::StringRef symbol = size.asAtom()->name; symbol.starts_with("data$") ||
+                                                           symbol.ends_with(".memory") ||
+                                                           symbol.str() == kRunNumber)
+      throw Error("the size {} of the input '{}' has a name that is reserved", size, name);
   }
   countElements(fixed);
   if (llvm::is_contained(state->inputs, name))
@@ -247,6 +253,8 @@ Program Graph::finish(const std::vector<std::pair<std::string, Array>> &outputs)
   for (mlir::func::FuncOp function : functionsFrom(main))
     state->removeUnneededOps(function);
   eraseUncalledFunctions(*state->program.module);
+  if (state->boundCount > 0)
+    checkSymbols(main);
   state->program.sources = describeSources(state->program.parameters, state->folder);
   return std::move(state->program);
 }

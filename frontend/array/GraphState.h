@@ -15,6 +15,7 @@ struct Graph::State {
   struct Scope {
     mlir::Block *block;
     std::set<Expr, ExprLess> required;
+    llvm::DenseMap<Value, Expr> sizes = llvm::DenseMap<Value, Expr>(); ///< Of `sizeFrom`.
   };
 
   explicit State(Graph &graph);
@@ -42,7 +43,7 @@ struct Graph::State {
   std::vector<std::string> inputs;
   std::vector<TiedPair> ties;
   std::vector<Scope> scopes; ///< From `@main` to the innermost body.
-  int64_t bodyCount = 0;
+  int64_t bodyCount = 0, boundCount = 0;
 };
 
 } // namespace plait::array

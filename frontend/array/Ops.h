@@ -12,6 +12,7 @@
 #include "frontend/array/Layers.h"
 #include "frontend/array/Movement.h"
 #include "frontend/array/Products.h"
+#include "frontend/array/Quantization.h"
 #include "frontend/array/Reductions.h"
 #include "frontend/array/Resize.h"
 #include "frontend/array/Sizes.h"

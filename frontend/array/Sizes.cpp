@@ -1,5 +1,7 @@
 #include "frontend/array/Sizes.h"
 
+#include "frontend/array/GraphState.h"
+
 #include <fmt/ranges.h>
 
 namespace plait::array {
@@ -43,6 +45,29 @@ int64_t fixedSize(const Expr &size) {
   if (!size.constant())
     throw Error("the size {} must be known at compile time; fix it with --dim", size);
   return size.constantTerm();
+}
+
+Expr sizeFrom(Array count) {
+  Graph &graph = count.graph();
+  if (count.count() != 1 || !isInteger(count.dtype()))
+    throw Error("a size must be one integer, not {}", count);
+  if (auto known = graph.knownElements(count)) {
+    graph.require(known->front(), fmt::format("the size {} is negative", known->front()));
+    return known->front();
+  }
+  Graph::State &state = graph.internals();
+  Value given = state.unwrap(count);
+  for (const Graph::State::Scope &scope : state.scopes)
+    if (auto found = scope.sizes.find(given); found != scope.sizes.end())
+      return found->second;
+
+  if (count.rank() > 0)
+    count = graph.emit("reshape", {count}, {{"shape", Shape()}});
+  if (count.dtype() != DType::I64)
+    count = graph.emit("cast", {count}, {{"dtype", DType::I64}});
+  std::string symbol = fmt::format("data${}", state.boundCount++);
+  BindOp::create(state.builder, state.location, symbol, state.unwrap(count));
+  return state.scopes.back().sizes[given] = Expr::symbol(symbol);
 }
 
 void requireAtMost(Graph &graph, const Expr &a, const Expr &b) {

@@ -11,6 +11,11 @@ int64_t complexityOf(const Expr &size);
 /// Throws Error, with advice, unless `size` is a number.
 int64_t fixedSize(const Expr &size);
 
+/// The one element of an integer array, as a size. Unless it follows from other sizes, it is a new
+/// symbol that gets its value during the run, which fails if that is negative. Nothing fuses across
+/// that point. A symbol that a branch or loop has made cannot appear in that body's results.
+Expr sizeFrom(Array count);
+
 void requireAtMost(Graph &graph, const Expr &a, const Expr &b);
 void requireEqual(Graph &graph, const Expr &a, const Expr &b, const std::string &message);
 

@@ -78,6 +78,11 @@ typedef struct plait_import_options {
   /* "f32", "f16" or "bf16": the element type for all floating-point inputs and outputs. */
   const char *io_precision;
   plait_diagnostics diagnostics;
+  /* Each is "OUTPUT=INPUT", where a `*` on both sides stands for the same text. A context keeps
+   * these outputs and feeds them back, so they leave the signature with their inputs. */
+  const char *const *states;
+  size_t state_count;
+  int64_t max_length; /* The most that a state may grow to. */
 } plait_import_options;
 
 /* Reads a `.onnx`, `.onnxtxt` or `.mlir` file. Files of external weights are mapped while the
@@ -113,6 +118,9 @@ typedef struct plait_compile_options {
   bool no_weights;       /* Makes code only, which gets its weights when it is loaded. */
   bool no_cache;         /* Neither uses nor fills the cache of compiled code on disk. */
   plait_diagnostics diagnostics;
+  /* For plait_program_compile, as for loading a file. */
+  const plait_function *functions;
+  size_t function_count;
 } plait_compile_options;
 
 /* Writes a `.plait` file. If the call fails, `path` is as it was. Any thread. */

@@ -57,6 +57,26 @@ PLAIT_API void plait_tensor_release(plait_tensor *tensor);
 /* Code and weights. It is immutable, so any number of threads may use it at once. */
 typedef struct plait_model plait_model;
 
+/* What a custom function is called with. All of it lives until the function returns. */
+typedef struct plait_call {
+  const char *config; /* Text from compile time. For an ONNX node, its attributes as JSON. */
+  /* Row-major, with null strides, on the model's device. */
+  const DLTensor *inputs;
+  size_t input_count;
+  const DLTensor *outputs;
+  size_t output_count;
+} plait_call;
+
+/* Native code that a model calls by name. `run` is called on the thread that runs the model, on
+ * several at once if several run it, after all earlier work is done. It must have filled the
+ * outputs when it returns, and do nothing else that matters. A status that it returns ends the run,
+ * and goes to the run's caller. `data` must outlive the model. */
+typedef struct plait_function {
+  const char *name;
+  plait_status *(*run)(void *data, const plait_call *call);
+  void *data;
+} plait_function;
+
 typedef struct plait_load_options {
   size_t size;
   /* Weights that supply or replace the file's own: a safetensors file, or else `weight_count` named
@@ -66,6 +86,9 @@ typedef struct plait_load_options {
   const char *const *weight_names;
   plait_tensor *const *weights;
   size_t weight_count;
+  /* A file that calls a function which is not among these is refused. */
+  const plait_function *functions;
+  size_t function_count;
 } plait_load_options;
 
 /* An entry of a compiled file's list of weights. */
@@ -148,6 +171,10 @@ PLAIT_API PLAIT_CHECKED plait_status *plait_context_create(plait_model *model,
 /* No other call may be using the context. Does nothing for NULL. */
 PLAIT_API void plait_context_destroy(plait_context *context);
 
+/* For a model that was compiled with states: empties its caches, and sets any other state to zeros,
+ * as they are in a new context. A run that fails leaves a cache as it was. */
+PLAIT_API PLAIT_CHECKED plait_status *plait_context_reset(plait_context *context);
+
 /* Runs the model and waits for it. Fills `outputs` with new tensors, which the caller releases.
  * They are on the GPU if an input is, and otherwise on the host.
  *
@@ -165,7 +192,8 @@ PLAIT_API PLAIT_CHECKED plait_status *
 plait_context_run_into(plait_context *context, plait_tensor *const *inputs, size_t input_count,
                        plait_tensor *const *outputs, size_t output_count, void *stream);
 
-/* Fills `outputs` as plait_context_run would, but reads and writes no element. */
+/* Fills `outputs` as plait_context_run would, but reads and writes no element. Like the next
+ * function, it fails for an output whose sizes depend on data, which only a run finds. */
 PLAIT_API PLAIT_CHECKED plait_status *
 plait_context_create_outputs(plait_context *context, plait_tensor *const *inputs,
                              size_t input_count, plait_tensor **outputs, size_t output_count);

@@ -205,6 +205,7 @@ public:
     check(plait_context_run_into(get(), inputs.data(), inputs.size(), outputs.data(),
                                  outputs.size(), stream));
   }
+  void reset() { check(plait_context_reset(get())); }
   std::vector<Tensor> createOutputs(Tensors inputs) {
     return newOutputs(plait_context_create_outputs, inputs);
   }

@@ -26,6 +26,7 @@ struct Arguments {
 };
 
 Tensor evaluatePointwise(Operation *op, ArrayRef<Tensor> operands);
+Tensor evaluateDequantize(const Tensor &codes, const Tensor &scales, const Tensor &zeros);
 /// Movement, gather and scatter.
 std::vector<Tensor> evaluateMovement(Operation *op, const Arguments &arguments);
 /// Reductions, contractions and the composites that are made of them.

@@ -1,8 +1,10 @@
 #include "ir/reference/Interpreter.h"
 
+#include "ir/LateSizes.h"
 #include "ir/Literals.h"
 #include "ir/reference/Evaluators.h"
 #include "support/Error.h"
+#include "support/RunNumber.h"
 
 #include <fmt/ranges.h>
 #include <numeric>
@@ -14,13 +16,12 @@ namespace {
 class Interpreter {
 public:
   Interpreter(const Parameters &parameters, Bindings bound, Interceptor interceptor = {})
-      : parameters(parameters), bound(std::move(bound)), interceptor(std::move(interceptor)) {}
+      : parameters(parameters), bound(std::move(bound)), interceptor(std::move(interceptor)) {
+    this->bound.symbols.try_emplace(std::string(kRunNumber), 0);
+  }
 
   std::vector<Tensor> call(mlir::func::FuncOp function, ArrayRef<Tensor> inputs) const {
-    function.walk([&](RequireOp op) {
-      if (bound(op.getCondition()) < 0)
-        throw Error("{}: {}", describe(op.getLoc()), op.getMessage().str());
-    });
+    checkRequirements(function, nullptr);
     return run(function.front(), inputs);
   }
 
@@ -62,6 +63,10 @@ public:
       return evaluateControl(op, {operands, bound}, [&](auto name, ArrayRef<Tensor> inputs) {
         return call(functions.lookupNearestSymbolFrom<mlir::func::FuncOp>(op, name), inputs);
       });
+    if (auto bind = dyn_cast<BindOp>(op)) {
+      bindSize(bind, read<Integer>(operands.front()).front());
+      return {};
+    }
     try {
       return dispatch(op, operands);
     } catch (const Error &error) {
@@ -70,9 +75,26 @@ public:
   }
 
 private:
+  /// Those whose last symbol `bind` gives, or if that is null, those that need no such op.
+  void checkRequirements(mlir::func::FuncOp function, BindOp bind) const {
+    Binders binders(function);
+    for (RequireOp op : function.getOps<RequireOp>())
+      if (binders.lastFor(op.getCondition()) == bind && bound(op.getCondition()) < 0)
+        throw Error("{}: {}", describe(op.getLoc()), op.getMessage().str());
+  }
+
+  void bindSize(BindOp op, Integer size) const {
+    if (size < 0 || size > Expr::kLargestSize)
+      throw Error("{}: {}", describe(op.getLoc()), kNotASize);
+    bound.symbols[op.getSymbol().str()] = static_cast<int64_t>(size);
+    checkRequirements(op->getParentOfType<mlir::func::FuncOp>(), op);
+  }
+
   std::vector<Tensor> dispatch(Operation *op, ArrayRef<Tensor> operands) const {
     if (isa<RequireOp>(op))
       return {};
+    if (auto callback = dyn_cast<CallbackOp>(op))
+      throw Error("only compiled code can run the callback '{}'", callback.getCallee().str());
     if (operands.empty())
       return {evaluateSource(op)};
     if (isa<WatchOp>(op))
@@ -81,6 +103,8 @@ private:
       throw Error("a gradient has to be written out by the differentiate pass before it is run");
     if (op->hasTrait<Pointwise>())
       return {evaluatePointwise(op, operands)};
+    if (isa<DequantizeOp>(op))
+      return {evaluateDequantize(operands[0], operands[1], operands[2])};
     if (isa<MovementOp, GatherOp, ScatterOp>(op))
       return evaluateMovement(op, {operands, bound});
     if (auto winograd = dyn_cast<WinogradOp>(op))
@@ -110,7 +134,7 @@ private:
   }
 
   const Parameters &parameters;
-  Bindings bound;
+  mutable Bindings bound;
   Interceptor interceptor;
   mutable mlir::SymbolTableCollection functions;
 };

@@ -81,6 +81,7 @@ void addOwnOps(Table<Integer> &table) {
       .binary<AndOp>(std::bit_and())
       .binary<OrOp>(std::bit_or())
       .binary<XorOp>(std::bit_xor())
+      .binary<NibbleOp>([](Integer a, Integer b) { return (((a >> 4 * (b & 7)) & 15) ^ 8) - 8; })
       .binary<ShlOp>([](Integer a, Integer b) { return shiftsAllOut(b) ? 0 : a << b; })
       .binary<ShrOp>([](Integer a, Integer b) { return a >> (shiftsAllOut(b) ? 64 : b); });
 }
@@ -134,8 +135,29 @@ template <typename Number> std::vector<Number> compute(Operation *op, ArrayRef<T
 Tensor evaluatePointwise(Operation *op, ArrayRef<Tensor> operands) {
   if (isa<MaterializeOp, StopGradientOp>(op))
     return operands.front();
+  if (auto bitcast = dyn_cast<BitcastOp>(op)) {
+    Tensor result(bitcast.getDtype(), operands.front().sizes());
+    llvm::copy(operands.front().bytes(), result.bytes().begin());
+    return result;
+  }
   return withNumberType(operands.back().dtype(), [&]<typename Number>(Number) {
     return write(dtypeOf(op->getResult(0)), operands.back().sizes(), compute<Number>(op, operands));
+  });
+}
+
+Tensor evaluateDequantize(const Tensor &codes, const Tensor &scales, const Tensor &zeros) {
+  // Each axis becomes two: the blocks, and the elements of one.
+  Lattice all(scales.sizes()), blocks = all.along({});
+  for (auto [size, count, stride] : llvm::zip(codes.sizes(), all.sizes, all.strides)) {
+    llvm::append_values(blocks.sizes, count, count ? size / count : 0);
+    llvm::append_values(blocks.strides, stride, 0);
+  }
+  return withNumberType(scales.dtype(), [&]<typename Number>(Number) {
+    std::vector<Number> factors = read<Number>(scales), results;
+    std::vector<Integer> origins = read<Integer>(zeros);
+    for (auto [code, block] : llvm::zip_equal(read<Integer>(codes), blocks.positions()))
+      results.push_back(multiply(static_cast<Number>(code - origins[block]), factors[block]));
+    return write(scales.dtype(), codes.sizes(), results);
   });
 }
 

@@ -45,7 +45,8 @@ void constructOptions(LoadOptions *self,
                       const std::map<std::string, std::pair<int64_t, int64_t>> &dims,
                       std::map<std::string, std::vector<int64_t>> shapes, const nb::dict &constants,
                       std::vector<std::string> outputs,
-                      const std::optional<std::string> &ioPrecision) {
+                      const std::optional<std::string> &ioPrecision,
+                      std::vector<std::string> states, std::optional<int64_t> maxLength) {
   LoadOptions options{{.shapes = std::move(shapes), .outputs = std::move(outputs)}};
   for (const auto &[name, range] : dims)
     chooseSize(options, name, {range.first, range.second});
@@ -53,6 +54,8 @@ void constructOptions(LoadOptions *self,
     options.constants.emplace(nb::str(name).c_str(), numpy::toTensor(array));
   if (ioPrecision)
     options.ioPrecision = choosePrecision("io_precision", *ioPrecision);
+  options.states = std::move(states);
+  options.maxLength = maxLength;
   new (self) LoadOptions(std::move(options));
 }
 
@@ -140,6 +143,10 @@ void bindRunner(nb::module_ &module) {
           "file"_a)
       .def_prop_ro("inputs", [](const Runner &runner) { return runner.executable().inputs; })
       .def_prop_ro("outputs", [](const Runner &runner) { return runner.executable().outputs; })
+      .def_prop_ro("has_state",
+                   [](const Runner &runner) { return !runner.executable().states.empty(); })
+      .def("reset", &Runner::reset)
+      .def("fresh", &Runner::fresh)
       .def_prop_ro("threads", &Runner::chosenThreads)
       .def_static(
           "from_bytes",
@@ -176,7 +183,8 @@ void bindCompiler(nb::module_ &module) {
       .def("__init__", constructTarget, "device"_a, "precision"_a, "cpu"_a.none(), "arch"_a.none());
   nb::class_<LoadOptions>(module, "LoadOptions", "Changes to a program's signature.")
       .def("__init__", constructOptions, "dims"_a, "shapes"_a, "constants"_a, "outputs"_a,
-           "io_precision"_a.none());
+           "io_precision"_a.none(), "states"_a = std::vector<std::string>(),
+           "max_length"_a.none() = nb::none());
   nb::class_<Program>(module, "Program", "A graph with its constants. `str` gives its IR.")
       .def_static("_load", load, "file"_a, "options"_a, "keep_weights"_a, "contents"_a = nb::none())
       .def("__str__", [](Program &program) { return intact(program).str(); })

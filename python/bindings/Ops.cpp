@@ -22,6 +22,9 @@ void bindErrors(nb::module_ &ops, nb::handle error) {
 void bindCreation(nb::module_ &ops) {
   ops.def("size_scalar", sizeScalar);
   ops.def("to_size", toSize);
+  ops.def("size_from", sizeFrom);
+  ops.def("bitcast", array::bitcast);
+  ops.def("dequantize", dequantize);
   ops.def("iota", nb::overload_cast<Graph &, const Expr &>(arange));
   ops.def("eye", eye);
   ops.def("tril", [](Array x, Array k) { return tril(x, k); });

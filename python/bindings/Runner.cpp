@@ -119,6 +119,7 @@ void checkTarget(nb::handle target, const Port &port, std::span<const int64_t> s
 }
 
 /// For each output, the dense array that the model's code writes: the caller's own if it can be.
+/// It is null for a late output.
 std::vector<nb::object> findBuffers(const Executable &executable, const Context &context,
                                     const Request &request) {
   std::vector<nb::object> buffers = request.outputs;
@@ -129,7 +130,7 @@ std::vector<nb::object> findBuffers(const Executable &executable, const Context 
     for (int64_t output : Accesses(executable, request).findCrowdedOutputs())
       buffers[output].reset();
   for (size_t i = 0; i < buffers.size(); ++i)
-    if (!buffers[i] || !NdArray::of(buffers[i]).isDense())
+    if (!executable.outputs[i].isLate() && (!buffers[i] || !NdArray::of(buffers[i]).isDense()))
       buffers[i] = allocateResult(executable.outputs[i].dtype, context.plannedSizes(i));
   return buffers;
 }
@@ -138,16 +139,29 @@ std::vector<TensorView> viewAll(std::span<const nb::object> arrays) {
   std::vector<TensorView> views;
   views.reserve(arrays.size());
   for (nb::handle array : arrays)
-    views.push_back(viewOf(array));
+    views.push_back(array ? viewOf(array) : Context::kDeferred);
   return views;
 }
 
 /// The runtime reads a tensor on a GPU in any layout.
 std::vector<nb::object> makeDense(std::vector<nb::object> arrays) {
   for (nb::object &array : arrays)
-    if (!asTensor(array) && !NdArray::of(array).isDense())
+    if (array && !asTensor(array) && !NdArray::of(array).isDense())
       array = numpy::dense(array);
   return arrays;
+}
+
+/// Runs the model, and then has `allocate` make the late outputs, which `buffers` lack.
+void runInto(Context &context, std::span<const TensorView> inputs, std::span<nb::object> buffers,
+             void *stream, auto allocate) {
+  std::vector<TensorView> outputs = viewAll(buffers);
+  {
+    nb::gil_scoped_release release;
+    context.run(inputs, outputs, stream);
+  }
+  for (size_t i = 0; i < buffers.size(); ++i)
+    if (!buffers[i])
+      context.collect(i, viewOf(buffers[i] = allocate(i)));
 }
 
 void copyBack(std::span<nb::object> outputs, std::span<nb::object> buffers) {
@@ -161,8 +175,8 @@ void copyBack(std::span<nb::object> outputs, std::span<nb::object> buffers) {
 
 } // namespace
 
-Runner::Runner(Executable executable, std::optional<int> threads)
-    : compiled(std::move(executable)), threads(threads) {
+Runner::Runner(Executable executable, std::optional<int> threads, Callbacks callbacks)
+    : compiled(std::move(executable)), threads(threads), callbacks(std::move(callbacks)) {
   if (threads.value_or(1) < 1)
     throw Error("a model needs at least 1 thread, not {}", *threads);
 }
@@ -194,11 +208,9 @@ void Runner::runOnHost(Request &request) {
   auto context = borrowContext();
   context->planFor(inputs);
   std::vector<nb::object> buffers = findBuffers(compiled, *context, request);
-  std::vector<TensorView> outputs = viewAll(buffers);
-  {
-    nb::gil_scoped_release release;
-    context->run(inputs, outputs, request.stream);
-  }
+  runInto(*context, inputs, buffers, request.stream, [&](size_t i) {
+    return allocateResult(compiled.outputs[i].dtype, context->plannedSizes(i));
+  });
   copyBack(request.outputs, buffers);
 }
 
@@ -208,27 +220,35 @@ void Runner::runOnGpu(Request &request) {
   std::vector<TensorView> inputs = viewAll(dense);
   auto context = borrowContext();
   context->planFor(inputs);
-  for (size_t i = 0; i < buffers.size(); ++i) {
-    const Port &port = compiled.outputs[i];
+  auto allocate = [&](size_t i) {
+    return nb::cast(
+        allocateTensor(compiled.outputs[i].dtype, context->plannedSizes(i), compiled.device));
+  };
+  for (size_t i = 0; i < buffers.size(); ++i)
     if (buffers[i])
-      checkTarget(buffers[i], port, context->plannedSizes(i));
-    else
-      buffers[i] = nb::cast(allocateTensor(port.dtype, context->plannedSizes(i), compiled.device));
-  }
+      checkTarget(buffers[i], compiled.outputs[i], context->plannedSizes(i));
+    else if (!compiled.outputs[i].isLate())
+      buffers[i] = allocate(i);
   buffers = makeDense(std::move(buffers));
-  std::vector<TensorView> outputs = viewAll(buffers);
-  {
-    nb::gil_scoped_release release;
-    context->run(inputs, outputs, request.stream);
-  }
+  runInto(*context, inputs, buffers, request.stream, allocate);
   copyBack(request.outputs, buffers);
+}
+
+std::shared_ptr<Runner> Runner::fresh() {
+  std::shared_ptr<Runner> other = with(compiled);
+  other->model = model;
+  return other;
 }
 
 std::unique_ptr<Context, Runner::GiveBack> Runner::borrowContext() {
   if (!model)
-    model = std::make_shared<const Model>(compiled);
-  if (idle.empty())
-    return {new Context(model, threadCount()), {this}};
+    model = std::make_shared<const Model>(compiled, createBackend, callbacks);
+  if (idle.empty()) {
+    if (hasContext && !compiled.states.empty())
+      throw Error("the model keeps state and is in use; give each thread its own `model.fresh()`");
+    idle.push_back(std::make_unique<Context>(model, threadCount()));
+    hasContext = true;
+  }
   Context *context = idle.back().release();
   idle.pop_back();
   return {context, {this}};

@@ -23,7 +23,7 @@ struct Request {
 /// Calls hold the GIL except while the model's code runs, so threads may share a runner.
 class Runner {
 public:
-  Runner(Executable executable, std::optional<int> threads);
+  Runner(Executable executable, std::optional<int> threads, Callbacks callbacks = {});
   Runner(const Runner &) = delete;
   Runner &operator=(const Runner &) = delete;
 
@@ -39,8 +39,14 @@ public:
 
   /// A runner of `other` with the same settings.
   std::shared_ptr<Runner> with(Executable other) const {
-    return std::make_shared<Runner>(std::move(other), threads);
+    return std::make_shared<Runner>(std::move(other), threads, callbacks);
   }
+  std::shared_ptr<Runner> with(Callbacks others) const {
+    return std::make_shared<Runner>(compiled, threads, std::move(others));
+  }
+  /// A runner that shares the loaded code, and has a state of its own.
+  std::shared_ptr<Runner> fresh();
+  void reset() { borrowContext()->reset(); }
 
   struct GiveBack {
     void operator()(Context *context) const { runner->idle.emplace_back(context); }
@@ -57,7 +63,9 @@ private:
   /// Loaded by the first call, so that code for another machine can be compiled and saved.
   std::shared_ptr<const Model> model;
   std::optional<int> threads;
+  Callbacks callbacks;
   std::vector<std::unique_ptr<Context>> idle;
+  bool hasContext = false; ///< A model with state has only one.
 };
 
 } // namespace plait::python

@@ -85,7 +85,7 @@ def _convert(port: Port, given: Any) -> Any:
 
 
 class Model:
-    """A compiled program. Threads may share it.
+    """A compiled program. Threads may share it, unless it keeps state.
 
     Attributes:
         inputs: The name, element type and shape of each input.
@@ -141,10 +141,20 @@ class Model:
         return _unpickle, (self._runner.to_bytes(), self._runner.threads)
 
     def __copy__(self) -> Self:
+        if self._runner.has_state:
+            raise Error("a model's state cannot be copied; `fresh()` gives one with an empty state")
         return self
 
     def __deepcopy__(self, memo: object) -> Self:
-        return self
+        return self.__copy__()
+
+    def reset(self) -> None:
+        """Empties the model's caches, and sets any other state to zeros."""
+        self._runner.reset()
+
+    def fresh(self) -> "Model":
+        """A model that shares this one's code and weights, and has an empty state of its own."""
+        return Model(self._runner.fresh(), self._source, self._defaults)
 
     def weights(self) -> dict[str, NDArray[Any]]:
         """Copies of the model's weights, by name."""
@@ -259,6 +269,8 @@ def compile(
     outputs: Sequence[str] = (),
     io_precision: Precision | None = None,
     ops: Mapping[Any, Callable[..., Any]] | None = None,
+    state: Mapping[str, str] | None = None,
+    max_length: int | None = None,
     **options: Unpack[CodeOptions],
 ) -> Model:
     """Compiles a model's file, ONNX bytes, or a program from `trace` or `torch.export.export`.
@@ -272,12 +284,16 @@ def compile(
         outputs: The values to return, in place of the model's own outputs.
         io_precision: The element type for all floating-point inputs and outputs.
         ops: Functions of `plait.numpy` for the ops of a PyTorch program that Plait lacks.
+        state: For outputs that the model is to keep and feed back, the names of their inputs.
+            A `*` stands for the same text in both: `{"present.*": "past_key_values.*"}`.
+        max_length: The most that such a state may grow to.
         options: See `CodeOptions`.
     """
     compiler = Compiler(**options)
     ranges = {k: n if isinstance(n, tuple) else (n, n) for k, n in (dims or {}).items()}
+    states = [f"{output}={fed}" for output, fed in (state or {}).items()]
     changes = _core.LoadOptions(
-        ranges, dict(shapes or {}), dict(constants or {}), outputs, io_precision
+        ranges, dict(shapes or {}), dict(constants or {}), outputs, io_precision, states, max_length
     )
     defaults = None
     if _is_from_pytorch(source):

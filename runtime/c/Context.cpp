@@ -34,17 +34,13 @@ plait_status *use(plait_context *handle, plait_tensor *const *inputs, size_t cou
   });
 }
 
-/// Hands new outputs to the caller, if `fill` succeeds on them.
-void createOutputs(plait_context &context, plait_tensor **outputs, size_t count, auto fill) {
+/// Hands the tensors that `create` gives to the caller.
+void handOver(plait_context &context, plait_tensor **outputs, size_t count, auto create) {
   std::span results = requireArray(outputs, count, "outputs");
   checkOutputCount(context.executable, count);
   std::vector<Ref<plait_tensor>> handles;
-  context.outputs.clear();
-  for (SharedTensor &tensor : context.context.createOutputs(context.inputs)) {
-    context.outputs.push_back(tensor.view());
+  for (SharedTensor &tensor : create())
     handles.push_back(Ref<plait_tensor>::adopt(new plait_tensor(std::move(tensor))));
-  }
-  fill();
   std::ranges::transform(handles, results.begin(), &Ref<plait_tensor>::leak);
 }
 
@@ -60,12 +56,15 @@ plait_status *plait_context_create(plait_model *model, const plait_context_optio
 
 void plait_context_destroy(plait_context *context) { delete context; }
 
+plait_status *plait_context_reset(plait_context *context) {
+  return use(context, nullptr, 0, [](plait_context &own) { own.context.reset(); });
+}
+
 plait_status *plait_context_run(plait_context *context, plait_tensor *const *inputs,
                                 size_t inputCount, plait_tensor **outputs, size_t outputCount,
                                 void *stream) {
   return use(context, inputs, inputCount, [&](plait_context &own) {
-    createOutputs(own, outputs, outputCount,
-                  [&] { own.context.run(own.inputs, own.outputs, stream); });
+    handOver(own, outputs, outputCount, [&] { return own.context.run(own.inputs, stream); });
   });
 }
 
@@ -80,8 +79,9 @@ plait_status *plait_context_run_into(plait_context *context, plait_tensor *const
 plait_status *plait_context_create_outputs(plait_context *context, plait_tensor *const *inputs,
                                            size_t inputCount, plait_tensor **outputs,
                                            size_t outputCount) {
-  return use(context, inputs, inputCount,
-             [&](plait_context &own) { createOutputs(own, outputs, outputCount, [] {}); });
+  return use(context, inputs, inputCount, [&](plait_context &own) {
+    handOver(own, outputs, outputCount, [&] { return own.context.createOutputs(own.inputs); });
+  });
 }
 
 plait_status *plait_context_output_sizes(plait_context *context, plait_tensor *const *inputs,

@@ -157,6 +157,8 @@ plait_status *plait_engine_push_run(plait_engine *engine, plait_model *model,
                                     const plait_task_options *options) {
   return guard([&] {
     auto run = std::make_unique<ModelRun>(require(model, "model"));
+    if (!model->model->executable().states.empty())
+      throw Error("a model with state needs a context; push a callback that runs one");
     viewAll(inputs, inputCount, "inputs", run->inputs);
     viewAll(outputs, outputCount, "outputs", run->outputs);
     BorrowedContext(*model)->check(run->inputs, run->outputs);

@@ -38,6 +38,29 @@ Signature::Signature(const Executable &executable) {
           ports.size() - inputs};
 }
 
+Callbacks readFunctions(const plait_function *functions, size_t count) {
+  Callbacks callbacks;
+  for (const plait_function &function : requireArray(functions, count, "functions")) {
+    require(function.run, "run");
+    auto call = [run = function.run, data = function.data](const CallbackArguments &given) {
+      std::vector<DLTensor> tensors;
+      for (std::span<const TensorView> side : {given.inputs, given.outputs})
+        for (const TensorView &view : side)
+          tensors.push_back({view.data, toDLPack(view.device),
+                             static_cast<int32_t>(view.sizes.size()), toDLPack(view.dtype),
+                             const_cast<int64_t *>(view.sizes.data()), nullptr, 0});
+      size_t inputs = given.inputs.size();
+      plait_call arguments{given.config.c_str(), tensors.data(), inputs, tensors.data() + inputs,
+                           given.outputs.size()};
+      if (plait_status *status = run(data, &arguments))
+        throw CallersFailure{Failure::adopt(status)};
+    };
+    if (!callbacks.emplace(&require(function.name, "name"), call).second)
+      throw Error("the function '{}' is given twice", function.name);
+  }
+  return callbacks;
+}
+
 int threadsOr(int64_t threads, int (*byDefault)()) {
   if (threads < 0 || threads > INT32_MAX)
     throw Error("{} is not a possible number of threads", threads);

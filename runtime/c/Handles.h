@@ -41,14 +41,17 @@ std::span<plait_tensor *const> requireTensors(plait_tensor *const *tensors, size
 std::span<const TensorView> viewAll(plait_tensor *const *tensors, size_t count, const char *name,
                                     std::vector<TensorView> &views);
 
+Callbacks readFunctions(const plait_function *functions, size_t count);
+
 /// The field `threads` of some options, or its default.
 int threadsOr(int64_t threads, int (*byDefault)());
 
 } // namespace plait::c
 
 struct plait_model : plait::c::Counted { // NOLINT(readability-identifier-naming)
-  explicit plait_model(plait::Executable executable)
-      : model(std::make_shared<const plait::Model>(std::move(executable))),
+  plait_model(plait::Executable executable, const plait::Callbacks &callbacks)
+      : model(std::make_shared<const plait::Model>(std::move(executable), plait::createBackend,
+                                                   callbacks)),
         signature(model->executable()) {}
 
   const std::shared_ptr<const plait::Model> model;

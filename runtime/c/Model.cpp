@@ -8,7 +8,8 @@ using namespace plait::c;
 namespace {
 
 plait_model *load(Executable executable, const plait_load_options &options) {
-  return new plait_model(applyWeights(std::move(executable), options));
+  return new plait_model(applyWeights(std::move(executable), options),
+                         readFunctions(options.functions, options.function_count));
 }
 
 } // namespace

@@ -16,6 +16,8 @@ plait_status outOfMemory(PLAIT_OUT_OF_MEMORY, "out of memory");
 plait_status *currentFailure() noexcept {
   try {
     throw;
+  } catch (const CallersFailure &failure) {
+    return Failure(failure.status).leak();
   } catch (const StateError &error) {
     return plait_status_create(PLAIT_INVALID_STATE, error.what());
   } catch (const OutOfMemory &error) {

@@ -25,6 +25,11 @@ public:
   using Error::Error;
 };
 
+/// Carries the status that a caller's own function has returned out to that caller.
+struct CallersFailure {
+  Failure status;
+};
+
 /// The exception that is being handled, as a status that the caller owns.
 plait_status *currentFailure() noexcept;
 

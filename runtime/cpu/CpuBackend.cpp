@@ -22,8 +22,8 @@ public:
     listAddresses(job.inputs, inputs);
     listAddresses(job.outputs, outputs);
     auto workspace = Workspace::borrow();
-    int64_t stride = (job.scratchBytes + abi::kAlignment - 1) / abi::kAlignment * abi::kAlignment;
-    team.setScratch(workspace->scratch.reserve(stride * team.limit()), stride);
+    scratch = &workspace->scratch;
+    reserveScratch(job.scratchBytes);
     abi::Status status{};
     abi::Call call{.sizes = job.sizes.data(),
                    .inputs = inputs.data(),
@@ -35,11 +35,17 @@ public:
                    .parallel = parallel,
                    .launch = nullptr,
                    .copy = copy,
-                   .decide = decide};
+                   .read = read,
+                   .services = job.services};
     FloatMode mode;
     int64_t verdict = job.main(&call);
     team.disband();
     return {verdict, status};
+  }
+
+  void reserveScratch(int64_t bytes) override {
+    int64_t stride = (bytes + abi::kAlignment - 1) / abi::kAlignment * abi::kAlignment;
+    team.setScratch(scratch->reserve(stride * team.limit()), stride);
   }
 
 private:
@@ -52,12 +58,15 @@ private:
     std::copy_n(static_cast<const std::byte *>(from), bytes, static_cast<std::byte *>(to));
   }
 
-  static int64_t decide(void *, const void *condition, const abi::Status *status) {
-    return status->message ? abi::kStopped : *static_cast<const uint8_t *>(condition) != 0;
+  static int64_t read(void *, void *to, const void *from, int64_t bytes,
+                      const abi::Status *status) {
+    copy(nullptr, to, from, bytes);
+    return status->message ? abi::kStopped : 0;
   }
 
   std::span<void *const> weights;
   std::vector<void *> inputs, outputs;
+  HostBuffer *scratch = nullptr; ///< During a run.
   Team team;
 };
 

@@ -78,10 +78,10 @@ public:
     call.runtime = this;
     call.launch = [](void *self, auto... words) { guarded(self, &HostRun::launch, words...); };
     call.copy = [](void *self, auto... words) { guarded(self, &HostRun::copy, words...); };
-    call.decide = [](void *self, auto... words) {
-      int64_t answer = abi::kStopped;
-      guarded(self, &HostRun::decide, words..., &answer);
-      return answer;
+    call.read = [](void *self, auto... words) {
+      int64_t verdict = abi::kStopped;
+      guarded(self, &HostRun::read, words..., &verdict);
+      return verdict;
     };
     int64_t verdict = main(&call);
     if (failure)
@@ -92,7 +92,7 @@ public:
   /// Whether the same sizes will always lead to the same work, and it is short enough for a graph.
   bool isRecordable() const {
     constexpr int64_t kMostSteps = 1 << 16;
-    return !hasDecided && steps <= kMostSteps;
+    return !hasRead && steps <= kMostSteps;
   }
 
 private:
@@ -124,13 +124,14 @@ private:
 
   void copy(void *to, const void *from, int64_t bytes) { gpu.copy(to, from, bytes, stream); }
 
-  void decide(const void *condition, const abi::Status *status, int64_t *answer) {
-    hasDecided = true;
-    gpu.download(std::span(&truth, 1), condition, stream);
+  void read(void *to, const void *from, int64_t bytes, const abi::Status *status,
+            int64_t *verdict) {
+    hasRead = true;
+    gpu.download({static_cast<std::byte *>(to), static_cast<size_t>(bytes)}, from, stream);
     gpu.download(std::as_writable_bytes(std::span(&reported, 1)), status, stream);
     gpu.synchronize(stream);
     if (!reported.message)
-      *answer = truth != std::byte{0};
+      *verdict = 0;
   }
 
   const CudaBackend &backend;
@@ -138,9 +139,8 @@ private:
   CUstream stream;
   std::vector<void *> &parameters;
   std::exception_ptr failure;
-  std::byte truth{};
   abi::Status reported{};
-  bool hasDecided = false;
+  bool hasRead = false;
   int64_t steps = 0;
 };
 
@@ -208,6 +208,18 @@ public:
     return std::make_unique<EventStopwatch>(gpu, stream);
   }
 
+  void clear(const TensorView &dense) override {
+    Gpu::Scope scope(gpu);
+    gpu.clear(dense.data, dense.bytes(), ownStream.get());
+    gpu.synchronize(ownStream.get());
+  }
+
+  void copyOut(std::byte *dense, const TensorView &to) override {
+    Gpu::Scope scope(gpu);
+    transfer(to, dense, Direction::FromDense);
+    gpu.synchronize(stream);
+  }
+
 private:
   static constexpr size_t kMostGraphs = 16;
 
@@ -231,7 +243,7 @@ private:
                                 ? tensor.data
                                 : buffer(tensor.bytes()));
     addresses.push_back(buffer(job.arenaBytes));
-    for (size_t i = 0; i < job.inputs.size(); ++i)
+    for (size_t i = 0; i < backend.inputs.size(); ++i)
       if (int64_t tied = backend.inputs[i].tiedOutput;
           tied >= 0 && job.outputs[tied].data == job.inputs[i].data &&
           job.outputs[tied].isDense() && job.inputs[i].isDense())
@@ -292,7 +304,8 @@ private:
             .weights = backend.weights.data(),
             .outputs = addresses.data() + job.inputs.size(),
             .arena = addresses.back(),
-            .status = static_cast<abi::Status *>(status.get())};
+            .status = static_cast<abi::Status *>(status.get()),
+            .services = job.services};
   }
 
   void launchGraph() {

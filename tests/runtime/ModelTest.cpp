@@ -72,7 +72,7 @@ TEST(Model, LoadsAvx512CodeOnlyWhereItCanRun) {
   Executable executable = gatherExecutable();
   executable.isa = Isa::Avx512;
   EXPECT_THAT(errorOf([&] { Model model(executable); }),
-              HasSubstr(hostIsa() == Isa::Avx512 ? "no error" : "lacks avx512f"));
+              HasSubstr(runsHere(Isa::Avx512) ? "no error" : "lacks avx512f"));
 }
 
 TEST(Context, ReportsABadIndexAndStaysUsable) {

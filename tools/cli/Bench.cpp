@@ -24,13 +24,14 @@ std::optional<double> timeOnDevice(Context &context) {
 } // namespace
 
 std::vector<Tensor> seededInputs(const Executable &executable) {
-  if (!executable.symbols.empty())
-    throw Error("the size '{0}' varies; give --input, or compile with --dim {0}=N",
-                executable.symbols.front());
   std::mt19937 random(0);
   std::uniform_real_distribution<double> uniform(-1, 1);
   std::vector<Tensor> inputs;
   for (const Port &port : executable.inputs) {
+    for (const Axis &axis : port.axes)
+      if (axis.size < 0)
+        throw Error("the size '{0}' varies; give --input, or compile with --dim {0}=N",
+                    axis.symbol);
     std::vector<int64_t> sizes(port.axes.size());
     std::ranges::transform(port.axes, sizes.begin(), &Axis::size);
     std::vector<double> numbers(countElements(sizes));

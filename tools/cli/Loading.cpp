@@ -81,6 +81,12 @@ void ModelArguments::declareLoadOptions() {
       [this](const std::string &name) { changes.outputs.push_back(name); }, ',');
   loadGroup.choice("--io-precision", "The type of floating-point inputs and outputs",
                    changes.ioPrecision, precisions());
+  loadGroup.repeated("--state", "OUTPUT=INPUT",
+                     "Keep these outputs for the next run; '*' matches any text",
+                     [this](const std::string &pattern) { changes.states.push_back(pattern); });
+  loadGroup.value("--max-length", "N", "The most that a state may grow to",
+                  [this](const std::string &text) { changes.maxLength = parseSize(text); });
+  loadGroup.needs("--max-length", "--state");
 }
 
 void ModelArguments::declareCodeOptions() {
@@ -89,7 +95,7 @@ void ModelArguments::declareCodeOptions() {
   codeGroup.choice("--precision", "The operands of matmul and convolution (default: f32)",
                    choice.precision, precisions());
   codeGroup.value("--cpu", "NAME,...",
-                  "x86-64-v3, x86-64-v4, aarch64, or several of them (default: native)",
+                  "x86-64-v3, x86-64-v4, either with -vnni, aarch64, or several (default: native)",
                   [this](const std::string &names) { choice.cpu = parseCpu(names); });
   codeGroup.choice<int>("--arch", "The oldest GPU to run on (default: sm_80)",
                         choice.computeCapability, {{"sm_80", 80}, {"sm_90", 90}});

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fmt/ranges.h>
+#include <set>
 
 namespace plait {
 namespace {
@@ -69,6 +70,13 @@ void printReport(const std::filesystem::path &file, const Executable &executable
     fmt::println("  input    {}: {}", input.name, describeType(input));
   for (const Port &output : executable.outputs)
     fmt::println("  output   {}: {}", output.name, describeType(output));
+  for (const Port &state : executable.states)
+    if (state.tiedOutput >= 0)
+      fmt::println("  state    {}: {}", state.name, describeType(state));
+  std::set<std::string> callbacks;
+  for (const CallbackSite &site : executable.callbacks)
+    if (callbacks.insert(site.name).second)
+      fmt::println("  callback {}", site.name);
   fmt::println("  target   {}", describeTarget(executable));
   fmt::println("  ops      {}", executable.opCount);
   fmt::println("  kernels  {} ({} distinct)", executable.launchCount, executable.kernels.size());

@@ -48,6 +48,8 @@ private:
     NamedTensors given = input.arrays.read();
     Program program = model.load(given);
     Executable signature = describeSignature(program.main());
+    if (!signature.states.empty())
+      throw UsageError("--reference excludes --state");
     std::vector<Tensor> inputs = orderInputs(signature, given);
     std::vector<int64_t> sizes;
     bindSizes(signature, inputs, sizes);

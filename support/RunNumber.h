@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace plait {
+
+/// A size symbol that every program may use: how many runs of the loaded model have begun before.
+inline constexpr std::string_view kRunNumber = "run$";
+
+} // namespace plait
