@@ -6,7 +6,12 @@
 #include "frontend/onnx/Importer.h"
 #include "ir/Dialect.h"
 #include "ir/Ties.h"
+#include "runtime/Files.h"
 #include "runtime/Safetensors.h"
+
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Program.h"
 
 #include <fmt/ranges.h>
 
@@ -48,6 +53,28 @@ Program loadText(const fs::path &file, std::optional<std::string_view> contents)
   return program;
 }
 
+/// Only PyTorch can read its archives, so Python writes one out as text first.
+Program loadArchive(const fs::path &file) {
+  const char *python = std::getenv("PLAIT_PYTHON");
+  if (!python || !*python)
+    throw Error("{} needs PyTorch to read it: use the `plait` command that pip installs, or set "
+                "PLAIT_PYTHON to a Python that has both packages",
+                file.string());
+  llvm::SmallString<128> name;
+  if (std::error_code error = llvm::sys::fs::createUniqueDirectory("plait", name))
+    throw Error("cannot make a temporary folder: {}", error.message());
+  fs::path folder = name.str().str();
+  auto remove = llvm::make_scope_exit([&] { (void)llvm::sys::fs::remove_directories(name); });
+  std::string text = folder / "model.mlir", complaint = folder / "complaint.txt", failure;
+  if (llvm::sys::ExecuteAndWait(python,
+                                {python, "-Pm", "plait._torch", file.c_str(), text, complaint},
+                                std::nullopt, {}, 0, 0, &failure) == 0)
+    return loadText(text, std::nullopt);
+  if (fs::exists(complaint))
+    throw Error("{}", MappedFile(complaint).contents());
+  throw Error("{} could not read {}. {}", python, file.string(), failure);
+}
+
 /// Applies the options that the ONNX importer does not.
 void adjustPorts(Program &program, const LoadOptions &options) {
   for (const auto &[name, range] : options.ranges)
@@ -74,16 +101,20 @@ void specialize(Program &program, const LoadOptions &options) {
 }
 
 bool isModelSource(const fs::path &file) {
-  return llvm::is_contained({".onnx", ".onnxtxt", ".mlir"}, file.extension());
+  return llvm::is_contained({".onnx", ".onnxtxt", ".pt2", ".mlir"}, file.extension());
 }
 
 Program loadProgram(const fs::path &file, const LoadOptions &options) {
   if (!isModelSource(file))
-    throw Error("{} is not a model's source, which ends in .onnx, .onnxtxt or .mlir",
+    throw Error("{} is not a model's source, which ends in .onnx, .onnxtxt, .pt2 or .mlir",
                 file.string());
-  bool isText = file.extension() == ".mlir";
-  Program program = isText ? loadText(file, options.contents) : importOnnx(file, options);
-  (isText ? specialize : adjustPorts)(program, options);
+  bool isText = file.extension() == ".mlir", isArchive = file.extension() == ".pt2";
+  if (isArchive && options.contents)
+    throw Error("a .pt2 archive must be a file");
+  Program program = isText      ? loadText(file, options.contents)
+                    : isArchive ? loadArchive(file)
+                                : importOnnx(file, options);
+  (isText || isArchive ? specialize : adjustPorts)(program, options);
   return program;
 }
 

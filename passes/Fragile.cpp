@@ -17,6 +17,17 @@ bool isRectifier(CompareOp compare) {
          llvm::all_of(compare->getUsers(), picksX);
 }
 
+/// Whether it is a norm's `sqrt(mean(y * y) + epsilon)`, which stays clear of 0.
+bool isDeviation(Operation *op) {
+  auto sum = isa<SqrtOp>(op) ? op->getOperand(0).getDefiningOp<AddOp>() : nullptr;
+  auto mean = sum && matchSplat(sum.getRhs()) > 0.0 ? sum.getLhs().getDefiningOp() : nullptr;
+  auto total = llvm::isa_and_present<DivOp, MulOp>(mean)
+                   ? mean->getOperand(0).getDefiningOp<ReduceOp>()
+                   : nullptr;
+  auto square = total ? total.getInput().getDefiningOp<MulOp>() : nullptr;
+  return square && square.getLhs() == square.getRhs();
+}
+
 /// Whether the op's result jumps, or has an infinite slope, at some value of this operand. What
 /// happens in another function is not known.
 bool isAbrupt(mlir::OpOperand &use) {
@@ -27,6 +38,8 @@ bool isAbrupt(mlir::OpOperand &use) {
     return op->getParentOfType<mlir::func::FuncOp>().isPrivate();
   if (isa<DivOp>(op))
     return use.getOperandNumber() == 1;
+  if (isDeviation(op))
+    return false;
   if (isa<CastOp>(op))
     return !isFloat(dtypeOf(op->getResult(0)));
   return op->hasTrait<Hosted>() ||
@@ -38,7 +51,7 @@ bool isAbrupt(mlir::OpOperand &use) {
 bool blurs(Operation *op) {
   if (isa<ConvOp, MatmulOp>(op))
     return llvm::all_of(op->getUsers(), llvm::IsaPred<AddOp>); // It has a bias.
-  return op->hasTrait<Composite>();
+  return op->hasTrait<Composite>() || isDeviation(op);
 }
 
 } // namespace

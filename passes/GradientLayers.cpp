@@ -6,12 +6,20 @@
 namespace plait::differentiation {
 namespace {
 
+bool isMatrixOfWindows(Value matrix) {
+  Operation *op = matrix.getDefiningOp();
+  while (llvm::isa_and_present<ReshapeOp, PermuteOp>(op))
+    op = op->getOperand(0).getDefiningOp();
+  return llvm::isa_and_present<UnfoldOp>(op);
+}
+
 /// The transpose of `a`, times `b`. A transposed operand is slower to read, so of two tall ones it
-/// is the narrower that is turned. That makes a convolution's weight gradient 1.6 times as fast.
+/// is the narrower that is turned. Windows never are, which makes a convolution's weight gradient
+/// 1.6 times as fast, and leaves its output channels first, as the weights have them.
 Formula contractRows(Formula a, Formula b) {
   int64_t rows = typeOf(a).getSize(-2).estimate(), width = a.shape().back().estimate();
-  if (rows >= 4 * width && width > b.shape().back().estimate())
-    return contractRows(b, a).swapLastAxes();
+  if (isMatrixOfWindows(a) || (rows >= 4 * width && width > b.shape().back().estimate()))
+    return b.swapLastAxes().apply<MatmulOp>(a, a.dtype()).swapLastAxes();
   return a.swapLastAxes().apply<MatmulOp>(b, b.dtype());
 }
 

@@ -43,6 +43,9 @@ Formula sumShifted(Formula x, int64_t axis, const Expr &size) {
 /// overlap take no sum at all.
 Formula fold(Formula windows, int64_t axis, const Expr &size, int64_t stride, int64_t dilation) {
   int64_t last = windows.rank() - 1;
+  if (windows.shape().back() == 1)
+    return windows.reshape(ArrayRef(windows.shape()).drop_back())
+        .padAxis(axis, 0, size - max((windows.shape()[axis] - 1) * stride + 1, 0), stride - 1);
   Expr span = (windows.shape().back() - 1) * dilation + 1, overlap = ceilDiv(span, stride);
   Formula dense = windows.padAxis(last, 0, overlap * stride - span, dilation - 1);
   Formula phases = moveLastAxis(unflatten(dense, last, {overlap, stride}), axis + 1);

@@ -28,7 +28,7 @@ struct Views {
     axes.reserve(2 * rankSum);
   }
 
-  void add(DLTensor tensor, const Ints &order) {
+  TensorView of(DLTensor tensor, const Ints &order) {
     if (tensor.ndim != std::ssize(order))
       throw Error("a tensor has {} axes, but the code was compiled for {}", tensor.ndim,
                   order.size());
@@ -37,7 +37,7 @@ struct Views {
       for (int64_t axis : order)
         axes.push_back(logical[axis]);
     }
-    all.push_back(viewOf(tensor));
+    return viewOf(tensor);
   }
 
   std::vector<TensorView> all;
@@ -65,7 +65,7 @@ public:
       rankSum += order.size();
   }
 
-  nb::list run(const nb::tuple &tensors, int threads) {
+  std::vector<nb::object> run(const nb::tuple &tensors, int threads) {
     if (tensors.size() != inputOrders.size())
       throw Error("the model takes {} inputs, not {}", inputOrders.size(), tensors.size());
     if (threads != runner->chosenThreads())
@@ -75,17 +75,18 @@ public:
 
     Views views(inputOrders.size() + outputOrders.size(), rankSum);
     for (size_t i = 0; i < inputOrders.size(); ++i)
-      views.add(describe(tensors[i]), inputOrders[i]);
+      views.all.push_back(views.of(describe(tensors[i]), inputOrders[i]));
     std::span<const TensorView> inputs(views.all.data(), inputOrders.size());
     context->planFor(inputs);
 
-    nb::list results;
-    for (size_t i = 0; i < outputOrders.size(); ++i) {
-      nb::object result =
+    std::vector<nb::object> results(outputOrders.size());
+    auto prepare = [&](size_t i) {
+      results[i] =
           tiedInputs[i] >= 0 ? tensors[tiedInputs[i]] : allocate(i, context->plannedSizes(i));
-      views.add(describe(result), outputOrders[i]);
-      results.append(result);
-    }
+      return views.of(describe(results[i]), outputOrders[i]);
+    };
+    for (size_t i = 0; i < results.size(); ++i)
+      views.all.push_back(held->executable().outputs[i].isLate() ? Context::kDeferred : prepare(i));
     void *stream = nullptr;
     if (isOnGpu(views.all))
       checkStatus(api->current_work_stream(kDLCUDA, 0, &stream));
@@ -93,6 +94,9 @@ public:
       nb::gil_scoped_release release;
       context->run(inputs, std::span(views.all).subspan(inputs.size()), stream);
     }
+    for (size_t i = 0; i < results.size(); ++i)
+      if (!results[i])
+        context->collect(i, prepare(i));
     return results;
   }
 

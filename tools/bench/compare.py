@@ -2,6 +2,7 @@
 
   models, graphs  The zoo's ten models, and its graphs that reward fusion
   programs        NumPy-style programs, beside jax.jit and torch.compile
+  torch           PyTorch models beside Inductor: frozen, live and step, which trains
   others          Ten other architectures, drawn at random
   ops, sizes      Single ops; the zoo's models at other batches, lengths and image sizes
   large           The zoo's models that are meant for a GPU
@@ -22,7 +23,7 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from pathlib import Path
 
-from tools.bench import architectures, engines, limits, peer, serving, sweep, tracers, zoo
+from tools.bench import architectures, engines, limits, peer, pytorch, serving, sweep, tracers, zoo
 from tools.bench.engines import Engine, EngineError, Starter
 from tools.bench.programs import PROGRAMS
 from tools.bench.report import draw_chart, print_row
@@ -32,6 +33,7 @@ TABLES: dict[str, tuple[Collection[str], Setup]] = {
     "models": (zoo.MODELS, engines.for_models),
     "graphs": (zoo.FUSION_GRAPHS, engines.for_models),
     "programs": (PROGRAMS, engines.for_programs),
+    **{title: (names, engines.for_pytorch) for title, names in pytorch.GROUPS.items()},
     "others": (architectures.ARCHITECTURES, engines.for_models),
     "ops": (sweep.OPS, engines.for_models),
     "sizes": (sweep.SIZES, engines.for_models),
@@ -55,6 +57,7 @@ def as_factor(ratio: float) -> str:
 def print_table(title: str, names: list[str], setup: Setup, options: argparse.Namespace) -> bool:
     """Returns whether every engine ran every benchmark."""
     times: dict[str, list[float]] = {}
+    waits: list[list[float]] = []
     with ExitStack() as stack:
         start = setup(stack, options)
         for name in names:
@@ -68,19 +71,22 @@ def print_table(title: str, names: list[str], setup: Setup, options: argparse.Na
                 columns = [*(f"{engine} ms" for engine in started), "vs the fastest"]
                 print_row(title, columns, "s to first result")
             times[name] = row
-            firsts = " / ".join(f"{engine.first_result_s:.2f}" for engine in started.values())
+            waits.append([engine.first_result_s for engine in started.values()])
+            firsts = " / ".join(f"{seconds:.2f}" for seconds in waits[-1])
             print_row(name, [*(f"{ms:.4g}" for ms in row), as_factor(min(theirs) / ours)], firsts)
     if times:
-        print_summary(times.values())
+        print_summary(times.values(), waits)
         if options.chart:
             draw_chart(list(started), times, options.chart / f"{title}.svg")
     return len(times) == len(names)
 
 
-def print_summary(rows: Collection[list[float]]) -> None:
+def print_summary(rows: Collection[list[float]], waits: list[list[float]]) -> None:
     ratios = [[ms / ours for ms in [*theirs, min(theirs)]] for ours, *theirs in rows]
     for label, summarize in ("geometric mean", statistics.geometric_mean), ("lowest", min):
-        print_row(label, ["", *(as_factor(summarize(each)) for each in zip(*ratios, strict=True))])
+        cells = (as_factor(summarize(each)) for each in zip(*ratios, strict=True))
+        sooner = summarize([min(theirs) / ours for ours, *theirs in waits])
+        print_row(label, ["", *cells], as_factor(sooner))
     print()
 
 
@@ -105,7 +111,8 @@ def parse_options() -> argparse.Namespace:
     add("--seed", type=int, default=random.randrange(1000), help="of the draw of others")
     add("--chart", type=Path, metavar="DIR", help="also draw each table, as DIR/TABLE.svg")
     options = parser.parse_args()
-    known = {*TABLES, "peak", "compiling", "serving"}.union(*(each for each, _ in TABLES.values()))
+    known = {*TABLES, "peak", "compiling", "serving", "torch"}
+    known = known.union(*(each for each, _ in TABLES.values()))
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"there is no benchmark {', '.join(unknown)}")
     options.threads = options.threads or engines.default_threads()
@@ -116,7 +123,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    wanted = set(options.names)
+    wanted = {*options.names, *(pytorch.GROUPS if "torch" in options.names else ())}
     if "serving" in wanted:
         return 0 if serving.print_suite([n for n in options.names if n in zoo.ZOO], options) else 1
     if "others" in wanted:

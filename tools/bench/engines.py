@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from types import ModuleType
 
 import numpy as np
 
-from tools.bench import catalog, peer, sweep, tracers, zoo
+from tools.bench import catalog, peer, pytorch, sweep, tracers, zoo
 
 ROOT = Path(__file__).parents[2]
 PLAIT = ROOT / "bazel-bin/tools/plait"
@@ -127,6 +128,13 @@ def for_symbolic_sizes(stack: ExitStack, options: argparse.Namespace) -> Starter
         }
 
     return start
+
+
+def for_pytorch(stack: ExitStack, options: argparse.Namespace) -> Starter:
+    """Inductor's cache starts empty, unless TORCHINDUCTOR_CACHE_DIR names one."""
+    cache = os.getenv("TORCHINDUCTOR_CACHE_DIR") or scratch_folder(stack)
+    workers = [Worker(stack, pytorch, name, options.threads, cache) for name in pytorch.BACKENDS]
+    return lambda name: {worker.name: worker.load(name) for worker in workers}
 
 
 def for_programs(stack: ExitStack, options: argparse.Namespace) -> Starter:

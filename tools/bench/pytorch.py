@@ -1,4 +1,4 @@
-"""Times a PyTorch model under one back end of `torch.compile`: `pytorch.py BACKEND THREADS`.
+"""Times models under one back end of `torch.compile`: `pytorch.py ENGINE THREADS CACHE`.
 
 It behaves as peer.py does, and checks each first result against eager PyTorch.
 """
@@ -102,8 +102,8 @@ def prepare(backend: str, case: str) -> tuple[Callable[[], Any], Callable[[], An
     return lambda: [_first_tensor(call(**inputs))], lambda: [_first_tensor(eager(**inputs))]
 
 
-def main(engine: str, threads: int) -> None:
-    os.environ["PLAIT_NO_CACHE"] = "1"
+def main(engine: str, threads: int, cache: str) -> None:
+    os.environ |= {"PLAIT_NO_CACHE": "1", "TORCHINDUCTOR_CACHE_DIR": cache}
     import torch
     import torch._inductor.config
 
@@ -123,4 +123,4 @@ def main(engine: str, threads: int) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], int(sys.argv[2]))
+    main(sys.argv[1], int(sys.argv[2]), sys.argv[3])

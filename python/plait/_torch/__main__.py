@@ -1,20 +1,21 @@
-"""Writes a `.pt2` file as IR text. The `plait` command runs this, and then reads the text."""
+"""Writes a `.pt2` file as IR text, or else says in another file why not. api/Load.cpp runs it."""
 
 import sys
+from pathlib import Path
 
 from plait import _core
 
 
-def main(source: str, destination: str) -> None:
+def main(archive: str, text: str, complaint: str) -> int:
     try:
-        from plait._torch import exported
-    except ModuleNotFoundError as error:
-        sys.exit(f"a .pt2 file needs PyTorch: {error}")
-    try:
-        _core.save_program(exported.import_program(source, None)[0], destination)
-    except _core.Error as error:
-        sys.exit(str(error))
+        from plait._torch.exported import import_program
+
+        _core.save_program(import_program(archive, None)[0], text)
+    except (ModuleNotFoundError, _core.Error) as error:
+        Path(complaint).write_text(f"{archive}: {error}", errors="replace")
+        return 1
+    return 0
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(main(*sys.argv[1:]))

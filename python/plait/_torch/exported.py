@@ -79,9 +79,9 @@ class _Importer:
         self.defaults: dict[str, Callable[[], Any]] = {}
 
     def run(self) -> _core.Program:
-        for node, spec in self._specs.items():
-            if spec.kind == InputKind.USER_INPUT or node in self._updates:
-                self._enter(node, spec)
+        given = [node for node, spec in self._specs.items() if spec.kind == InputKind.USER_INPUT]
+        for node in dict.fromkeys([*given, *self._updates]):
+            self._enter(node, self._specs[node])
         for node, (_, port) in self._ports.items():
             shape = self._symbols.shape(getattr(example_of(node), "shape", ()))
             self._translator.values[node] = ops.with_shape(port, shape)

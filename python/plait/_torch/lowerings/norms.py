@@ -155,7 +155,7 @@ def _batch_norm(
     x, axes = x.widen(), _all_but_channels(x)
     mean, variance = moments(x, axes)
     scale = 1 / (variance + epsilon).sqrt()
-    y = _affine((x - mean) * scale, *_per_channel(x, weight, bias))
+    y = _affine(ops.layer_norm(x, axes, epsilon), *_per_channel(x, weight, bias))
     count = op.cast(math.prod(x.shape[axis] for axis in axes), x.dtype)
     updated = [
         old and old.widen() * (1 - momentum) + new.reshape([-1]) * momentum
