@@ -27,7 +27,9 @@ TRANSFORMERS = """albert bart bert bloom deberta-v2 distilbert falcon gemma2 gpt
 # Each architecture takes those of the settings that it has.
 SMALL = {
     **dict.fromkeys(["hidden_size", "embedding_size", "word_embed_proj_dim"], 32),
-    **dict.fromkeys(["intermediate_size", "d_ff", "ffn_dim", "encoder_ffn_dim", "decoder_ffn_dim"], 64),
+    **dict.fromkeys(
+        ["intermediate_size", "d_ff", "ffn_dim", "encoder_ffn_dim", "decoder_ffn_dim"], 64
+    ),
     **dict.fromkeys(["num_hidden_layers", "num_decoder_layers", "decoder_layers"], 2),
     **dict.fromkeys(["num_attention_heads", "decoder_attention_heads", "rotary_dim"], 4),
     "num_key_value_heads": 2,
@@ -85,7 +87,10 @@ def test_transformers_at_another_batch_and_length(name):
         decoder = {"decoder_input_ids": tokens.flip(1)} if config.is_encoder_decoder else {}
         return {"input_ids": tokens, "attention_mask": mask} | decoder
 
-    example, axes = inputs(2, 7), dict.fromkeys([0] if name == "mamba" else [0, 1], torch.export.Dim.DYNAMIC)
+    example, axes = (
+        inputs(2, 7),
+        dict.fromkeys([0] if name == "mamba" else [0, 1], torch.export.Dim.DYNAMIC),
+    )
     fast = exported(model, kwargs=example, dynamic_shapes=dict.fromkeys(example, axes))
     given = inputs(3, 7 if name == "mamba" else 11)  # Its loop over the tokens is written out.
     assert_near(fast(given)["last_hidden_state"], model(**given).last_hidden_state)

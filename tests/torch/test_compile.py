@@ -34,7 +34,7 @@ def test_promotion_is_pytorchs():
     def mix(i32, u8, half, scalar64, flag):
         return [
             *(i32 / 2, i32 * 0.5, i32 + half, i32 * scalar64, half * scalar64, u8 - 3, u8 + i32),
-            *(flag + flag, flag * 2, flag.sum(), u8.cumsum(0), i32.sqrt(), 2**i32.abs()),
+            *(flag + flag, flag * 2, flag.sum(), u8.cumsum(0), i32.sqrt(), 2 ** i32.abs()),
             *(u8 == -1, i32 < 0.5, half == 0.1, half * 1e-6 * 1e5, torch.where(flag, i32, 0.5)),
             *(i32 // -2, i32 % -2, i32.fmod(-2), i32.div(2, rounding_mode="trunc")),
             *((half * 30).to(torch.uint8), torch.cat([u8, half]), i32 + 2**40),
@@ -143,12 +143,17 @@ def test_an_updated_input_may_share_memory_with_another(views):
         return a * b
 
     ours, theirs = torch.arange(8.0), torch.arange(8.0)
-    torch.testing.assert_close((compiled(update)(*views(ours)), ours), (update(*views(theirs)), theirs))
+    torch.testing.assert_close(
+        (compiled(update)(*views(ours)), ours), (update(*views(theirs)), theirs)
+    )
 
 
 @torch.no_grad()
 def test_a_write_that_bumps_no_version_is_seen():
-    model, x = nn.Sequential(nn.Conv2d(8, 8, 3), nn.Flatten(), nn.Linear(288, 8)), torch.randn(1, 8, 8, 8)
+    model, x = (
+        nn.Sequential(nn.Conv2d(8, 8, 3), nn.Flatten(), nn.Linear(288, 8)),
+        torch.randn(1, 8, 8, 8),
+    )
     run = compiled(model)
     run(x)
     model[0].weight.data.mul_(2)
@@ -206,7 +211,7 @@ def test_sizes_may_depend_on_data():
         return picked * 2, picked.sum(), x.nonzero(), torch.ones(n) * n, x.masked_select(x < 0)
 
     for x in torch.randn(3, 4), torch.zeros(3, 4):
-        assert_like_eager(mix, x, torch.tensor(3))
+        torch.testing.assert_close(compiled(mix)(x, torch.tensor(3)), mix(x, torch.tensor(3)))
 
 
 def test_branches_and_loops_are_compiled():

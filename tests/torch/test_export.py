@@ -37,7 +37,9 @@ def test_a_size_may_be_derived_from_one_that_no_input_has():
         return x[1:].view(-1, 2).sum(1) + y[::3]
 
     n = Dim("n", min=2)
-    model = exported(Lambda(pairs), torch.ones(9), torch.ones(12), dynamic_shapes=[{0: 2 * n + 1}, {0: 3 * n}])
+    model = exported(
+        Lambda(pairs), torch.ones(9), torch.ones(12), dynamic_shapes=[{0: 2 * n + 1}, {0: 3 * n}]
+    )
     x, y = torch.randn(15), torch.randn(21)
     assert_near(model(x, y)[0], pairs(x, y))
     with pytest.raises(plait.Error):
@@ -62,7 +64,11 @@ def test_inputs_and_outputs_have_the_modules_names():
 
     model = exported(Lambda(mix), torch.ones(2), 3, {"y": torch.ones(1)})
     results = model(x=torch.ones(2), others_y=torch.zeros(1))
-    assert {k: x.tolist() for k, x in results.items()} == {"scaled": [3, 3], "more.0": [1], "more.2": 2}
+    assert {k: x.tolist() for k, x in results.items()} == {
+        "scaled": [3, 3],
+        "more.0": [1],
+        "more.2": 2,
+    }
 
 
 def test_the_weights_are_a_snapshot_that_can_be_replaced_by_name():
@@ -105,15 +111,16 @@ def shifted(x: torch.Tensor, by: float) -> torch.Tensor:
 shifted.register_fake(lambda x, by: torch.empty_like(x))
 
 
-def with_lacking_ops(x):
-    y = shifted(x, 2.0)
-    return torch.digamma(y)
+class Lacking(nn.Module):
+    def forward(self, x):
+        y = shifted(x, 2.0)
+        return torch.digamma(y)
 
 
 def test_the_error_lists_each_lacking_op_with_its_line():
     with pytest.raises(plait.Error) as caught:
-        exported(Lambda(with_lacking_ops), torch.ones(3))
-    line = with_lacking_ops.__code__.co_firstlineno
+        exported(Lacking(), torch.ones(3))
+    line = Lacking.forward.__code__.co_firstlineno
     assert str(caught.value).splitlines()[1:] == [
         f"  plait_tests::shifted at {__file__}:{line + 1}",
         f"  aten::digamma at {__file__}:{line + 2}",
@@ -123,12 +130,14 @@ def test_the_error_lists_each_lacking_op_with_its_line():
 def test_a_lacking_op_can_be_supplied():
     ops = {shifted: lambda x, by: x + by, "aten::digamma": lambda x: pnp.log(x) - 0.5 / x}
     x = torch.tensor([500.0, 900.0])
-    assert_near(exported(Lambda(with_lacking_ops), x, ops=ops)(x)[0], with_lacking_ops(x))
+    assert_near(exported(Lacking(), x, ops=ops)(x)[0], Lacking()(x))
 
 
 def test_a_supplied_op_of_the_wrong_shape_is_refused():
     with pytest.raises(plait.Error, match=r"digamma \(expected the shape \[3\], but got f32\[2\]"):
-        exported(Lambda(lambda x: x.digamma()), torch.ones(3), ops={"aten::digamma": lambda x: x[1:]})
+        exported(
+            Lambda(lambda x: x.digamma()), torch.ones(3), ops={"aten::digamma": lambda x: x[1:]}
+        )
 
 
 def command(*arguments, python=sys.executable):

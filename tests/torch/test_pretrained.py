@@ -39,7 +39,10 @@ MODELS = {
 @torch.no_grad()
 def test_a_model_matches_when_compiled_and_when_exported(name):
     task, make_inputs = MODELS[name]
-    model, inputs = getattr(transformers, f"AutoModelFor{task}").from_pretrained(name), make_inputs()
+    model, inputs = (
+        getattr(transformers, f"AutoModelFor{task}").from_pretrained(name),
+        make_inputs(),
+    )
     wanted = model(**inputs).logits
     assert_near(compiled(model)(**inputs).logits, wanted)
     without_cache = {"use_cache": False} if model.can_generate() else {}
@@ -47,7 +50,9 @@ def test_a_model_matches_when_compiled_and_when_exported(name):
 
 
 def small_gpt2():
-    config = transformers.GPT2Config(99, 256, 64, 2, 4, initializer_range=0.5, bos_token_id=0, eos_token_id=0)
+    config = transformers.GPT2Config(
+        99, 256, 64, 2, 4, initializer_range=0.5, bos_token_id=0, eos_token_id=0
+    )
     return transformers.GPT2LMHeadModel(config).eval()
 
 
@@ -55,13 +60,17 @@ def pretrained_gpt2():
     return transformers.GPT2LMHeadModel.from_pretrained("openai-community/gpt2")
 
 
-@pytest.mark.parametrize("load", [small_gpt2, pytest.param(pretrained_gpt2, marks=pytest.mark.full)])
+@pytest.mark.parametrize(
+    "load", [small_gpt2, pytest.param(pretrained_gpt2, marks=pytest.mark.full)]
+)
 @torch.no_grad()
 def test_a_compiled_decode_step_gives_the_same_tokens_and_never_copies_its_cache(load, monkeypatch):
     model, prompt, runners = load(), torch.tensor([[40, 71, 11, 13, 82]]), []
     wanted = model.generate(prompt, max_new_tokens=16, min_new_tokens=16, do_sample=False)
     launcher = plait._core.Launcher
-    monkeypatch.setattr(plait._core, "Launcher", lambda x, *rest: launcher(runners.append(x) or x, *rest))
+    monkeypatch.setattr(
+        plait._core, "Launcher", lambda x, *rest: launcher(runners.append(x) or x, *rest)
+    )
 
     def decode(token, cache):
         return model(token, past_key_values=cache).logits[:, -1:].argmax(-1)
@@ -73,6 +82,8 @@ def test_a_compiled_decode_step_gives_the_same_tokens_and_never_copies_its_cache
     assert torch.equal(torch.cat(got, 1), wanted)
 
     (runner,), keys = runners, cache.layers[0].keys
-    tied = [port for port in runner.inputs if port._tied_output >= 0 and len(port.shape) == keys.ndim]
+    tied = [
+        port for port in runner.inputs if port._tied_output >= 0 and len(port.shape) == keys.ndim
+    ]
     assert len(tied) == 2 * len(cache.layers) >= len(runner.outputs) // 2
     assert plait.explain(plait.Model(runner)).data["arena_bytes"] < keys.nbytes

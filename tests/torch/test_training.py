@@ -36,7 +36,11 @@ def image_batches(size):
 
 
 def losses(model, batches, optimizer, wrap=lambda f: f, autocast=False):
-    loss_of, step, curve = wrap(lambda x, y: F.cross_entropy(model(x), y)), optimizer(model.parameters()), []
+    loss_of, step, curve = (
+        wrap(lambda x, y: F.cross_entropy(model(x), y)),
+        optimizer(model.parameters()),
+        [],
+    )
     for x, y in batches:
         step.zero_grad()
         with torch.autocast("cpu", enabled=autocast):
@@ -49,7 +53,10 @@ def losses(model, batches, optimizer, wrap=lambda f: f, autocast=False):
 
 def assert_same_curve(model, batches, optimizer, tolerance, **how):
     twin = copy.deepcopy(model)
-    ours, theirs = losses(model, batches, optimizer, compiled, **how), losses(twin, batches, optimizer, **how)
+    ours, theirs = (
+        losses(model, batches, optimizer, compiled, **how),
+        losses(twin, batches, optimizer, **how),
+    )
     assert theirs[-5:].mean() < 0.5 * theirs[0]
     torch.testing.assert_close(ours, theirs, rtol=0, atol=tolerance * theirs[0].item())
 
@@ -81,14 +88,20 @@ def assert_same_gradients(model, x, call=None, tolerance=1e-4):
     for each, run in (model, call or compiled(model)), (twin, twin):
         each.zero_grad()
         run(x).square().sum().backward()
-    assert_near([p.grad for p in model.parameters()], [p.grad for p in twin.parameters()], tolerance)
+    assert_near(
+        [p.grad for p in model.parameters()], [p.grad for p in twin.parameters()], tolerance
+    )
     torch.testing.assert_close(list(model.buffers()), list(twin.buffers()))
 
 
 def convolutions():
     return nn.Sequential(
         *(nn.Conv2d(3, 16, 3, padding=1, bias=False), nn.BatchNorm2d(16), nn.ReLU()),
-        *(nn.MaxPool2d(3, 2, 1), nn.Conv2d(16, 16, 3, 2, groups=16, bias=False), nn.GroupNorm(4, 16)),
+        *(
+            nn.MaxPool2d(3, 2, 1),
+            nn.Conv2d(16, 16, 3, 2, groups=16, bias=False),
+            nn.GroupNorm(4, 16),
+        ),
         *(nn.SiLU(), nn.ConvTranspose2d(16, 8, 2, 2), nn.Upsample(scale_factor=2, mode="bilinear")),
         *(nn.AdaptiveAvgPool2d(3), nn.Flatten(), nn.Linear(72, 4)),
     )
@@ -125,7 +138,9 @@ def test_a_query_that_sees_no_key_has_finite_gradients():
         return F.scaled_dot_product_attention(q, k, v, mask, enable_gqa=True)
 
     operands = [torch.randn(2, *n, 8, requires_grad=True) for n in [(4, 5), (2, 7), (2, 7)]]
-    ours, theirs = (torch.autograd.grad(f(*operands).exp().sum(), operands) for f in (compiled(attend), attend))
+    ours, theirs = (
+        torch.autograd.grad(f(*operands).exp().sum(), operands) for f in (compiled(attend), attend)
+    )
     assert_near(ours, theirs)
 
 
@@ -145,7 +160,10 @@ def test_a_second_derivative_is_refused():
 def test_an_optimizers_step_can_be_compiled():
     model = nn.Linear(4, 4)
     twin, x = copy.deepcopy(model), torch.randn(3, 4)
-    for each, wrap in (model, torch.compile(backend="plait", options={"fallback": False})), (twin, lambda f: f):
+    for each, wrap in (
+        (model, torch.compile(backend="plait", options={"fallback": False})),
+        (twin, lambda f: f),
+    ):
         optimizer = torch.optim.AdamW(each.parameters())
         step = wrap(optimizer.step)
         for _ in range(2):
@@ -160,7 +178,9 @@ def train_as_rank(rank, store):
     torch.manual_seed(0)
     model, batches = Transformer(), counting_batches()[rank:8:2]
     twin = copy.deepcopy(model)
-    ours, theirs = (nn.parallel.DistributedDataParallel(x, bucket_cap_mb=0.02) for x in (model, twin))
+    ours, theirs = (
+        nn.parallel.DistributedDataParallel(x, bucket_cap_mb=0.02) for x in (model, twin)
+    )
     for each in compiled(ours), theirs:
         losses(each, batches, lambda p: torch.optim.SGD(p, 0.1))
     assert_near(list(model.parameters()), list(twin.parameters()))
