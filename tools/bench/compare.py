@@ -6,6 +6,8 @@
   others          Ten other architectures, drawn at random
   ops, sizes      Single ops; the zoo's models at other batches, lengths and image sizes
   large           The zoo's models that are meant for a GPU
+  quantized       Models in int8, beside ONNX Runtime
+  decoding        The time for each token of a 512-token generation, beside ONNX Runtime
   symbolic        Models with a symbolic batch and length, beside the same with fixed sizes
   peak            Large kernels, beside the processor's arithmetic peak
   compiling       The memory that compiling takes
@@ -23,7 +25,20 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 from pathlib import Path
 
-from tools.bench import architectures, engines, limits, peer, pytorch, serving, sweep, tracers, zoo
+from tools.bench import (
+    architectures,
+    decoders,
+    decoding,
+    engines,
+    limits,
+    peer,
+    pytorch,
+    quantized,
+    serving,
+    sweep,
+    tracers,
+    zoo,
+)
 from tools.bench.engines import Engine, EngineError, Starter
 from tools.bench.programs import PROGRAMS
 from tools.bench.report import draw_chart, print_row
@@ -38,6 +53,8 @@ TABLES: dict[str, tuple[Collection[str], Setup]] = {
     "ops": (sweep.OPS, engines.for_models),
     "sizes": (sweep.SIZES, engines.for_models),
     "large": (zoo.GPU_THROUGHPUT, engines.for_models),
+    "quantized": (quantized.MODELS, quantized.set_up),
+    "decoding": (decoders.DECODERS, decoding.set_up),
     "symbolic": (sweep.SYMBOLIC, engines.for_symbolic_sizes),
 }
 DEFAULT_TABLES = ["models", "graphs", "programs"]

@@ -46,15 +46,17 @@ def plait(*arguments: object) -> str:
     return result.stdout
 
 
-def check(folder: Path, *run: object) -> None:
-    plait("run", *run, "--expect", folder / "expected.npz", "--tolerance", TOLERANCE)
+def check(folder: Path, *run: object, tolerance: float = TOLERANCE) -> None:
+    plait("run", *run, "--expect", folder / "expected.npz", "--tolerance", tolerance)
 
 
-def start_plait(folder: Path, compiled: Path, threads: int, *options: object) -> Engine:
+def start_plait(
+    folder: Path, compiled: Path, threads: int, *options: object, tolerance: float = TOLERANCE
+) -> Engine:
     run = [compiled, "--input", folder / "inputs.npz", "--threads", threads]
     start = time.perf_counter()
     plait("compile", folder / "model.onnx", "-o", compiled, "--no-cache", *options)
-    check(folder, *run)
+    check(folder, *run, tolerance=tolerance)
 
     def median_ms(seconds: float) -> float:
         return float(json.loads(plait("bench", *run, "--json", "--seconds", seconds))["median_ms"])

@@ -4,6 +4,7 @@ It answers each line of input with a number. For `load CASE`, that is the second
 file to a first result, and for `time SECONDS`, the median milliseconds of a run.
 """
 
+import importlib
 import statistics
 import sys
 import time
@@ -32,15 +33,20 @@ def import_plait() -> Loader:
     return load
 
 
-def import_onnxruntime() -> Loader:
+def open_session(model: Path, threads: int) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+
+
+def import_onnxruntime() -> Loader:
+    importlib.import_module("onnxruntime")  # Before the clock starts.
 
     def load(model: Path, threads: int) -> Run:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        session = open_session(model, threads)
         return lambda inputs: session.run(None, inputs)
 
     return load
