@@ -89,21 +89,23 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.run(module, modules);
 }
 
-/// AArch64's scheduler moves loads together to pair them, which spills the sums of a register tile.
-/// The emitters' own order fits in the registers. LLVM's switch for it would act on every target.
+/// AArch64's scheduler moves loads together to pair them, and x86's combiner turns chains of
+/// integer sums into trees. Both spill the sums of a register tile, where the emitters' own order
+/// fits in the registers. LLVM's switches for them would act on every target.
 class CodePasses : public llvm::legacy::PassManager {
 public:
-  explicit CodePasses(const llvm::Triple &triple) : keepsOrder(triple.isAArch64()) {}
+  explicit CodePasses(const llvm::Triple &triple)
+      : unwanted(triple.isAArch64() ? &llvm::MachineSchedulerID : &llvm::MachineCombinerID) {}
 
   void add(llvm::Pass *pass) override {
-    if (keepsOrder && pass->getPassID() == &llvm::MachineSchedulerID)
+    if (pass->getPassID() == unwanted)
       delete pass;
     else
       PassManager::add(pass);
   }
 
 private:
-  bool keepsOrder;
+  llvm::AnalysisID unwanted;
 };
 
 std::string emit(llvm::Module &module, llvm::TargetMachine &machine, llvm::CodeGenFileType type) {

@@ -102,7 +102,8 @@ Val toHalf(Val a, DType dtype) {
 /// which does no harm in a lane that is not selected.
 Val toInteger(Val a, DType dtype) {
   long double span = std::ldexp(1.0L, 8 * bytesOf(dtype));
-  long double lowest = isSigned(dtype) ? -span / 2 : 0, highest = lowest + span - 1;
+  long double highest = (isSigned(dtype) ? span / 2 : span) - 1;
+  long double lowest = isSigned(dtype) ? -span / 2 : -0.5; // With 0, LLVM would miss the maximum.
   if (isSigned(dtype))
     a = select(isNan(a), 0, a);
   a = select(a > lowest, a, lowest);

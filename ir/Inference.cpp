@@ -350,18 +350,21 @@ LogicalResult infer(const Inference &out, WinogradOp::Adaptor op) {
       !arePositive(op.getTile(), space))
     return out.fail("window {} and tile {} do not suit {}", op.getWindow(), op.getTile(),
                     show(op.getInput()));
+  bool isWhole = op.getDtype() == DType::I32;
+  int64_t mostPoints = isWhole ? WinogradAxis::kMostWholePoints : WinogradAxis::kMostPoints;
   Shape shape{x.front()};
   Expr depth = x.back();
   for (auto [size, window, tile] :
        llvm::zip(ArrayRef(x).drop_front(), op.getWindow(), op.getTile())) {
-    if (tile - 1 > WinogradAxis::kMostPoints - window)
+    if (tile - 1 > mostPoints - window)
       return out.fail("a tile of {} is too large for a window of {}", tile, window);
     depth = depth * (tile + window - 1);
     shape.push_back(countWindows(size, window, 1, 1));
   }
-  if (w.size() != 2 || w[0] != depth || dtypeOf(op.getWeights()) != DType::F32 ||
-      accumulatorOf(dtypeOf(op.getInput())) != DType::F32 ||
-      accumulatorOf(op.getDtype()) != DType::F32)
+  DType operands = isWhole ? DType::I16 : DType::F32;
+  if (w.size() != 2 || w[0] != depth || dtypeOf(op.getWeights()) != operands ||
+      accumulatorOf(dtypeOf(op.getInput())) != operands ||
+      (isWhole ? mod(x.back(), 2) != 0 : accumulatorOf(op.getDtype()) != DType::F32))
     return out.fail("cannot convolve {} with {} into {}", show(op.getInput()),
                     show(op.getWeights()), op.getDtype());
   shape.push_back(w[1]);

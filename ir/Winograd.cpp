@@ -1,14 +1,15 @@
 #include "ir/Winograd.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace plait {
 namespace {
 
 /// The points other than infinity. Every entry of `input` and `output` is exact in f32, and 5/8 and
-/// 3/2 give less than half the rounding error of the usual 1 and 2.
+/// 3/2 give less than half the rounding error of the usual 1 and 2. Fewer points are whole numbers.
 std::vector<double> finitePoints(int64_t count) {
-  std::vector<double> points{0, 1, -1};
+  std::vector<double> points{0, 1, -1, 2};
   if (count > std::ssize(points))
     points = {0, 0.625, -0.625, 1.5, -1.5};
   points.resize(count);
@@ -40,6 +41,8 @@ WinogradAxis::WinogradAxis(int64_t tile, int64_t window)
         polynomial[i] = (i > 0 ? polynomial[i - 1] : 0) - root * polynomial[i];
       value *= std::isinf(point) ? 1 : point - root;
     }
+    if (points <= kMostWholePoints)
+      denominator = std::lcm(denominator, static_cast<int64_t>(value));
     for (double &entry : weights.emplace_back(powers(point, window)))
       entry /= value;
     for (auto [row, entry] : llvm::zip(output, powers(point, tile)))

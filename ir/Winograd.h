@@ -11,7 +11,8 @@
 //             0 -1  1  0                1/2 -1/2  1/2               0  1 -1  1
 //             0 -1  0  1                  0   0    1
 //
-// Several axes apply their matrices in turn.
+// Several axes apply their matrices in turn. The op also takes an i16 input whose transform fits in
+// i16, with i16 weights, and gives sums that wrap around in i32.
 #pragma once
 
 #include "ir/Dialect.h"
@@ -24,9 +25,13 @@ struct WinogradAxis {
   /// More points than this lose too many digits.
   static constexpr int64_t kMostPoints = 6;
 
+  /// Up to so many, `input` and `output` hold whole numbers, and so does `weights` when it is
+  /// multiplied by `denominator`.
+  static constexpr int64_t kMostWholePoints = 5;
+
   WinogradAxis(int64_t tile, int64_t window);
 
-  int64_t tile, points;
+  int64_t tile, points, denominator = 1;
   Matrix input, weights, output;
 };
 

@@ -127,7 +127,9 @@ private:
     if (Value phased = convolveByPhase(builder, op))
       return phased;
     bool isWeights = tracker.isWeights(op.getWeights());
-    Value tiled = isFragile ? Value() : convolveInTiles(builder, op, isWeights, target);
+    Value tiled = isFragile || !isFloat(op.getDtype())
+                      ? Value()
+                      : convolveInTiles(builder, op, isWeights, target);
     return tiled ? tiled : decomposeConv(builder, op);
   }
 

@@ -41,7 +41,8 @@ Formula windowFirst(Formula weights);
 /// The input of `conv`, with the channels last.
 Formula paddedImage(mlir::ImplicitLocOpBuilder &builder, ConvOp conv);
 
-/// `conv` by Winograd's method, or null if that is no quicker.
+/// `conv` by Winograd's method, or null if that is no quicker. If it is of i16s, they must be
+/// differences of bytes, and the result is exact.
 Value convolveInTiles(mlir::ImplicitLocOpBuilder &builder, ConvOp conv, bool isWeights,
                       const Target &target);
 

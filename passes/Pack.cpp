@@ -134,7 +134,8 @@ void packOperands(WinogradOp op, const Target &target) {
     store(op.getInputMutable());
   mlir::ImplicitLocOpBuilder builder(op.getLoc(), op);
   RegisterTile tile = RegisterTile::choose(target, product(gridOf(op)), typeOf(op).getSize(-1));
-  op.getWeightsMutable().set(inPanels({builder, op.getWeights()}, tile.columns()));
+  op.getWeightsMutable().set(
+      inPanels({builder, op.getWeights()}, tile.columns(), groupOf(dtypeOf(op.getWeights()))));
 }
 
 } // namespace

@@ -40,10 +40,11 @@ Formula padWith(Formula x, const Shape &low, const Shape &high, Value fill) {
 
 class Rewriter {
 public:
-  Rewriter(Operation *op, const Target &target)
+  Rewriter(Operation *op, bool hasWeights, const Target &target)
       : op(op), conv(dyn_cast<ConvOp>(op)), builder(op->getLoc(), op), target(target),
-        rank(typeOf(op->getResult(0)).getRank()), lhsDepth(conv ? 1 : rank - 1),
-        rhsDepth(conv ? 1 : rank - 2), rhsColumns(conv ? 0 : rank - 1) {}
+        hasWeights(hasWeights), rank(typeOf(op->getResult(0)).getRank()),
+        lhsDepth(conv ? 1 : rank - 1), rhsDepth(conv ? 1 : rank - 2),
+        rhsColumns(conv ? 0 : rank - 1) {}
 
   /// Null if the op is not one of these.
   Value run() {
@@ -118,26 +119,55 @@ private:
     }
     Shape none(rank - 2, 0);
     bool isPadded = lhs.dtype() == DType::U8;
-    return lhs.apply<ConvOp>(rhs, conv.getStrides(), conv.getDilations(),
-                             isPadded ? none : conv.getLow(), isPadded ? none : conv.getHigh(),
-                             conv.getGroups(), DType::I32);
+    auto direct = ConvOp::create(builder, lhs, rhs, conv.getStrides(), conv.getDilations(),
+                                 isPadded ? none : conv.getLow(), isPadded ? none : conv.getHigh(),
+                                 conv.getGroups(), DType::I32);
+    Value tiled = isPadded ? Value() : convolveInTiles(builder, direct, hasWeights, target);
+    return lhs.with(tiled ? tiled : direct);
   }
 
   Operation *op;
   ConvOp conv; // Null for a matmul.
   mlir::ImplicitLocOpBuilder builder;
   const Target &target;
+  bool hasWeights;
   int64_t rank, lhsDepth, rhsDepth, rhsColumns;
 };
+
+/// Whether `value` is made from a dequantized tensor or a contraction by a few pointwise ops.
+bool isScaled(Value value, int depth = 4) {
+  Operation *op = value.getDefiningOp();
+  if (!op || isa<DequantizeOp>(op) || op->hasTrait<Contraction>())
+    return op != nullptr;
+  return depth > 0 && isa<AddOp, MaxOp, MinOp>(op) &&
+         llvm::any_of(op->getOperands(),
+                      [&](Value operand) { return isScaled(operand, depth - 1); });
+}
+
+/// Quantizing such a value again need not divide, since its scales may be folded together.
+void multiplyByReciprocal(DivOp quotient, const WeightTracker &tracker) {
+  auto scale = quotient.getRhs().getDefiningOp<BroadcastOp>();
+  if (!scale || !tracker.isWeights(scale.getInput()) || dtypeOf(quotient) != DType::F32 ||
+      !llvm::all_of(quotient->getUsers(), llvm::IsaPred<RoundOp>) || !isScaled(quotient.getLhs()))
+    return;
+  mlir::ImplicitLocOpBuilder builder(quotient.getLoc(), quotient);
+  Formula x(builder, quotient.getLhs());
+  quotient.replaceAllUsesWith(Value(x * x.with(scale.getInput()).reciprocal()));
+}
 
 } // namespace
 
 void useIntegers(mlir::func::FuncOp function, const Target &target) {
   if (target.device != Device::Cpu || function.getOps<DequantizeOp>().empty())
     return;
+  WeightTracker tracker;
+  for (Operation &op : function.front())
+    tracker.visit(&op);
+  for (DivOp quotient : function.getOps<DivOp>())
+    multiplyByReciprocal(quotient, tracker);
   for (Operation &op : function.front())
     if (isa<MatmulOp, ConvOp>(op))
-      if (Value result = Rewriter(&op, target).run())
+      if (Value result = Rewriter(&op, tracker.isWeights(op.getOperand(1)), target).run())
         op.getResult(0).replaceAllUsesWith(result);
   eraseDeadOps(function);
 }

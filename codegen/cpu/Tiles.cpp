@@ -124,6 +124,23 @@ void forRows(Code &code, const Matrix &matrix, const Expr &begin, const Expr &en
     code.loop(begin, end, extentOf(matrix.row), atRow);
 }
 
+/// A costly epilogue is a long chain of instructions, so several rows take turns: as many as fit,
+/// of the first number and then of the next. One that quantizes keeps few values at a time.
+SmallVector<int, 2> rowsInTurn(const CpuKernel &kernel, const RegisterTile &tile) {
+  mlir::Block &body = *kernel.plan.hero->getBlock();
+  int few = kernel.target.vectorRegisters / 4 / tile.vectors;
+  SmallVector<int, 2> counts;
+  bool quantizes = !body.getOps<RoundOp>().empty();
+  if (llvm::any_of(body, [](Operation &op) { return op.hasTrait<Costly>(); }))
+    counts = {few};
+  else if (quantizes && isa<MatmulOp>(kernel.plan.hero))
+    counts = {tile.rows, few};
+  else if (quantizes)
+    counts = {few};
+  llvm::erase_if(counts, [](int count) { return count < 2; });
+  return counts;
+}
+
 } // namespace
 
 Buffer advance(Code &code, const Buffer &buffer, const Expr &offset) {
@@ -253,10 +270,6 @@ void emitEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &panel
   Code &code = kernel.code;
   Element hero{kernel.plan.hero->getResult(0), kernel.plan.point};
   TensorType type = typeOf(hero.value);
-  // A costly epilogue is a long chain of instructions, so several rows take turns.
-  bool isCostly = llvm::any_of(*hero.value.getParentBlock(),
-                               [](Operation &op) { return op.hasTrait<Costly>(); });
-  int together = isCostly ? std::max(kernel.target.vectorRegisters / 4 / tile.vectors, 1) : 1;
   code.onVector(panel, type.getSize(-1), tile.columns(), [&](const Expr &column) {
     code.define(hero.index.back(), column);
     auto emitRow = [&](const Expr &position) {
@@ -266,11 +279,15 @@ void emitEpilogue(CpuKernel &kernel, const RegisterTile &tile, const Expr &panel
       kernel.evaluator.provide(hero, convert(sum, type.getDType()));
       kernel.evaluator.storeOutputs(kernel.plan);
     };
-    Expr groups = together == 1 ? 0 : floorDiv(end - begin, together);
-    code.loop(groups, [&](const Expr &group) {
-      code.interleaved(together, [&](const Expr &i) { emitRow(begin + group * together + i); });
-    });
-    code.loop(begin + groups * together, end, type.getSize(-2), emitRow);
+    Expr next = begin;
+    for (int together : rowsInTurn(kernel, tile)) {
+      Expr groups = floorDiv(end - next, together);
+      code.loop(groups, [&](const Expr &group) {
+        code.interleaved(together, [&](const Expr &i) { emitRow(next + group * together + i); });
+      });
+      next = next + groups * together;
+    }
+    code.loop(next, end, type.getSize(-2), emitRow);
   });
 }
 

@@ -35,7 +35,7 @@ Val weigh(ArrayRef<double> factors, ArrayRef<Val> values) {
   std::ranges::stable_partition(terms, [](const auto &term) { return term.first == 1; });
   Val sum = terms.front().second * terms.front().first;
   for (const auto &[factor, value] : llvm::drop_begin(terms))
-    sum = fma(value, factor, sum);
+    sum = isFloat(sum.dtype()) ? fma(value, factor, sum) : sum + value * factor;
   return sum;
 }
 
@@ -50,21 +50,23 @@ public:
       points.emplace_back(axis.points);
     // A block is tall enough to hide reading the weights, even if it then spills out of L2.
     constexpr int64_t kFewestTiles = 3, kMostTiles = 8;
-    int64_t tileBytes = (product(points) * rowStride() * tile.rows * 4).estimate();
+    int64_t tileBytes =
+        (product(points) * rowStride() * tile.rows * bytesOf(operandType())).estimate();
     blocks = EvenParts(rows.count,
                        std::clamp(kernel.target.l2Bytes / 2 / tileBytes, kFewestTiles, kMostTiles));
   }
 
   void emit() {
     Expr count = product(points);
-    kernel.setCycles(floorDiv(count * rows.total * channels * weights.count * tile.vectors, 2));
+    kernel.setCycles(
+        floorDiv(count * rows.total * channels * weights.count * tile.vectors, 2 * weights.group));
     kernel.launch.describe("Winograd tiles of {} with {} points, up to {} to a block",
                            fmt::join(op.getTile(), " x "), count, blockRows());
     weights.reserve(channels);
-    inputs = kernel.scratch(DType::F32, count * inputStride());
-    sums = kernel.scratch(DType::F32, count * sumStride());
+    inputs = kernel.scratch(operandType(), count * inputStride());
+    sums = kernel.scratch(accumulatorOf(op.getDtype()), count * sumStride());
     for (Buffer &buffer : between)
-      buffer = kernel.scratch(DType::F32, count * stagedStride(max(channels, tile.columns())));
+      buffer = kernel.scratch(sums.dtype, count * stagedStride(max(channels, tile.columns())));
 
     kernel.forStretches(blocks.count, weights.count, weights.count,
                         [&](const Expr &block, const Expr &begin, const Expr &end) {
@@ -81,6 +83,7 @@ private:
   using Reader = std::function<Val(const Index &)>;
   using Writer = std::function<void(const Index &, Val)>;
 
+  DType operandType() const { return dtypeOf(op->getOperand(1)); }
   int64_t blockRows() const { return blocks.longest * tile.rows; }
   Expr rowStride() const { return stagedStride(channels); }
   /// Between two points.
@@ -108,8 +111,8 @@ private:
   }
 
   /// Multiplies a tile of `width` channels by a matrix along each axis.
-  void transform(WinogradAxis::Matrix WinogradAxis::*which, const Expr &width, Reader read,
-                 const Writer &writeResult) {
+  void transform(WinogradAxis::Matrix WinogradAxis::*which, const Expr &width, DType dtype,
+                 Reader read, const Writer &writeResult) {
     Shape shape = points;
     shape.push_back(width);
     for (size_t axis = 0; axis < axes.size(); ++axis) {
@@ -117,20 +120,21 @@ private:
       shape[axis] = std::ssize(matrix);
       Shape padded = shape;
       padded.back() = stagedStride(width);
-      const Buffer &kept = between[axis % 2];
+      Buffer kept = between[axis % 2];
+      kept.dtype = dtype;
       Writer keep = [&](const Index &i, Val x) { code.store(kept, linearize(i, padded), x); };
-      transformAxis(matrix, axis, shape, read, axis + 1 == axes.size() ? writeResult : keep);
+      transformAxis(matrix, axis, shape, dtype, read, axis + 1 == axes.size() ? writeResult : keep);
       read = [=, this](const Index &i) { return code.load(kept, linearize(i, padded)); };
     }
   }
 
-  void transformAxis(const WinogradAxis::Matrix &matrix, size_t axis, Shape shape,
+  void transformAxis(const WinogradAxis::Matrix &matrix, size_t axis, Shape shape, DType dtype,
                      const Reader &read, const Writer &write) {
     shape[axis] = 1;
     Index index;
     for (const Expr &size : shape)
       index.push_back(code.variable(size));
-    emitLoops(code, Index(index), 2 * tile.lanes, 1, [&] {
+    emitLoops(code, Index(index), 2 * tile.lanes * groupOf(dtype), 1, [&] {
       SmallVector<Val> values;
       for (int64_t i = 0; i < axes[axis].points; ++i) {
         index[axis] = i;
@@ -161,7 +165,7 @@ private:
       }
       return widen(kernel.evaluator.evaluate(element));
     };
-    return code.choose(isInside, read, [&] { return code.constant(DType::F32, 0); });
+    return code.choose(isInside, read, [&] { return code.constant(operandType(), 0); });
   }
 
   Expr offsetOf(const Index &index, const Expr &pointStride) const {
@@ -170,7 +174,8 @@ private:
 
   void transformInput(const Expr &row, const Index &corner) {
     transform(
-        &WinogradAxis::input, channels, [&](const Index &i) { return readInput(corner, i); },
+        &WinogradAxis::input, channels, inputs.dtype,
+        [&](const Index &i) { return readInput(corner, i); },
         [&](const Index &i, Val x) {
           code.store(inputs, offsetOf(i, inputStride()) + row * rowStride(), x);
         });
@@ -205,7 +210,7 @@ private:
     });
     shape.emplace_back(width);
     transform(
-        &WinogradAxis::output, width,
+        &WinogradAxis::output, width, sums.dtype,
         [&](const Index &i) { return code.load(sums, offsetOf(i, sumStride()) + row * width); },
         [&](const Index &i, Val x) { code.store(results, linearize(i, shape), x); });
     forLines(corner, 0, 0, [&](const Expr &end, const Expr &first) {

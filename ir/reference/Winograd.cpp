@@ -54,7 +54,9 @@ Tensor evaluateWinograd(WinogradOp op, const Arguments &arguments) {
   x = mixChannels(x, arguments.operands[1], axes);
   for (auto [i, axis] : llvm::enumerate(axes))
     x = transform(x, i + 1, axis.output, axis.points, sizes[i + 1]);
-  return write(dtypeOf(op), sizes, read<double>(x));
+  return isFloat(dtypeOf(op))
+             ? write(dtypeOf(op), sizes, read<double>(x))
+             : write(dtypeOf(op), sizes, read<Integer>(write(DType::I64, sizes, read<double>(x))));
 }
 
 } // namespace plait::reference

@@ -152,6 +152,23 @@ TEST_P(Quantized, ConvolutionsPadWithRealZeros) {
            }});
 }
 
+TEST_P(Quantized, WinogradsTilesAreExact) {
+  if (!isCpu())
+    GTEST_SKIP() << "only a CPU has them";
+  // With these zeros every difference has one sign, so the sums are as large as they get.
+  for (Ints sizes : {Ints{1, 63, 12, 14}, {1, 400, 7, 8}}) {
+    Executable executable =
+        check({{{Shape(sizes.begin(), sizes.end()), DType::U8}}, [&](const Arrays &x) {
+                 Array w = weights(x[0].graph(), {DType::I8, {}, 127, 8, DType::I32},
+                                   {40, sizes[1], 3, 3});
+                 Window window = windowOf(w);
+                 window.padding = {{1, 1}, {1, 1}};
+                 return Arrays{conv(expand(x[0], {DType::U8, {}, 0, 8, DType::I32}), w, window)};
+               }});
+    EXPECT_THAT(executable.kernels, testing::Contains(HasSubstr("winograd")));
+  }
+}
+
 TEST_P(Quantized, BlocksOfWeightsAreExpandedAsTheyAreRead) {
   constexpr int64_t kDepth = 160, kColumns = 270;
   for (Scheme scheme : {Scheme{DType::U8, {kColumns, 5}, 8, 4},
