@@ -154,7 +154,7 @@ TEST_P(Quantized, ConvolutionsPadWithRealZeros) {
 
 TEST_P(Quantized, WinogradsTilesAreExact) {
   if (!isCpu())
-    GTEST_SKIP() << "only a CPU has them";
+    GTEST_SKIP() << "only a CPU has such tiles";
   // With these zeros every difference has one sign, so the sums are as large as they get.
   for (Ints sizes : {Ints{1, 63, 12, 14}, {1, 400, 7, 8}}) {
     Executable executable =

@@ -35,7 +35,7 @@ TEST_F(Tracing, KnowsConstantsAndSizesInsideABody) {
 TEST_F(Tracing, DoesNotKnowWhatALoopCarries) {
   auto body = [](const Arrays &i, const Arrays &) { return Step{{i[0] + toInt(i[0])}, {}}; };
   EXPECT_THAT(errorOf([&] { scan(body, {sizeScalar(graph, 1)}, {x}); }),
-              HasSubstr("depends on a branch or loop"));
+              HasSubstr("depends on a branch, loop or callback"));
 }
 
 TEST_F(Tracing, NamesBothTypesOfBranchesThatDiffer) {

@@ -20,8 +20,8 @@ TEST(RandomGraph, CoversEveryOpAndElementType) {
       for (Value result : op->getResults())
         missing.erase(fmt::to_string(dtypeOf(result)));
     });
-  EXPECT_EQ(missing, (std::set<std::string>{"plait.gradient", "plait.kernel", "plait.winograd",
-                                            "plait.yield"}));
+  EXPECT_EQ(missing, (std::set<std::string>{"plait.bind", "plait.callback", "plait.gradient",
+                                            "plait.kernel", "plait.winograd", "plait.yield"}));
 }
 
 TEST(RandomGraph, CheckNoticesASmallError) {

@@ -66,7 +66,8 @@ TEST(CSE, OpsMergeExactlyWhenEveryAttributeIsEqual) {
     for (mlir::StringAttr attribute : attributesOf(name)) {
       SCOPED_TRACE(name.getStringRef().str() + " " + attribute.str());
       EXPECT_EQ(countAfterCSE(program.main(), name, attribute), 2);
-      EXPECT_EQ(countAfterCSE(program.main(), name, nullptr), 1);
+      EXPECT_EQ(countAfterCSE(program.main(), name, nullptr),
+                name.getStringRef() == "plait.bind" ? 2 : 1);
       ++walked;
     }
   EXPECT_GT(walked, 0);

@@ -92,6 +92,13 @@ void addSelect(GraphBuilder &g) {
 
 void addCast(GraphBuilder &g) { g.add<CastOp>(g.pick(), g.randomDType()); }
 
+/// Of integers, since the bits of a NaN, and of the smaller of two zeros, are left open.
+void addBits(GraphBuilder &g) {
+  Value x = g.add<CastOp>(g.pick(), DType::I32);
+  g.random.oneIn(2) ? g.add<BitcastOp>(x, DType::U32)
+                    : g.add<NibbleOp>(x, g.valueOfType(shapeOf(x), DType::I64));
+}
+
 void addPositions(GraphBuilder &g) {
   Value x = g.pick(1);
   int64_t axis = randomAxis(g, x);
@@ -269,6 +276,21 @@ void addMatmul(GraphBuilder &g) {
   g.add<MatmulOp>(lhs, rhs, randomResultType(g, lhs));
 }
 
+Value dequantized(GraphBuilder &g, Value x, DType dtype) {
+  Shape blocks = shapeOf(x);
+  for (Expr &size : blocks)
+    size = !g.random.oneIn(4) ? 1 : size.constant() > 0 && mod(size, 2) == 0 ? 2 : size;
+  DType codes = g.random.pick({DType::U8, DType::I8});
+  return g.add<DequantizeOp>(g.add<CastOp>(x, codes), g.valueOfType(blocks, dtype),
+                             g.valueOfType(blocks, codes), int64_t{8});
+}
+
+void addQuantizedMatmul(GraphBuilder &g) {
+  Value lhs = dequantized(g, g.pick(2), g.random.pick({DType::F32, DType::I32}));
+  Shape shape = matricesLike(lhs, typeOf(lhs).getSize(-1), g.randomSize(40));
+  g.add<MatmulOp>(lhs, dequantized(g, g.valueOfType(shape, DType::I8), dtypeOf(lhs)), dtypeOf(lhs));
+}
+
 void addConv(GraphBuilder &g) {
   Value x = pickNumbers(g, 3);
   if (g.random.oneIn(2) || !shapeOf(x)[1].constant()) {
@@ -316,25 +338,26 @@ void addNorm(GraphBuilder &g) {
 void addGelu(GraphBuilder &g) { g.add<GeluOp>(g.pickFloats(), g.random.oneIn(2)); }
 
 /// Some are listed more than once to make them likelier.
-constexpr void (*kSteps[])(GraphBuilder &) = {addUniform,    addUniform,
-                                              addUniform,    addUniform,
-                                              addUniform,    addUniform,
-                                              addArithmetic, addArithmetic,
-                                              addCompare,    addSelect,
-                                              addCast,       addCast,
-                                              addPositions,  addRequire,
-                                              addReshape,    addReshape,
-                                              addPermute,    addPermute,
-                                              addBroadcast,  addSlice,
-                                              addSlice,      addPad,
-                                              addUnfold,     addConcat,
-                                              addSplit,      addGatherOrScatter,
-                                              addReduce,     addReduce,
-                                              addScan,       addMatmul,
-                                              addMatmul,     addConv,
-                                              addAttention,  addSoftmax,
-                                              addNorm,       addGelu,
-                                              addArgsort};
+constexpr void (*kSteps[])(GraphBuilder &) = {addUniform,        addUniform,
+                                              addUniform,        addUniform,
+                                              addUniform,        addUniform,
+                                              addArithmetic,     addArithmetic,
+                                              addCompare,        addSelect,
+                                              addCast,           addCast,
+                                              addPositions,      addRequire,
+                                              addReshape,        addReshape,
+                                              addPermute,        addPermute,
+                                              addBroadcast,      addSlice,
+                                              addSlice,          addPad,
+                                              addUnfold,         addConcat,
+                                              addSplit,          addGatherOrScatter,
+                                              addReduce,         addReduce,
+                                              addScan,           addMatmul,
+                                              addMatmul,         addConv,
+                                              addAttention,      addSoftmax,
+                                              addNorm,           addGelu,
+                                              addArgsort,        addBits,
+                                              addQuantizedMatmul};
 
 } // namespace
 
