@@ -7,6 +7,7 @@
 // The length n goes in, and n + m comes out, as the first size of an empty tensor.
 #include "api/KeepState.h"
 
+#include "api/Specialize.h"
 #include "ir/Program.h"
 #include "ir/Ties.h"
 #include "passes/DeadCode.h"
@@ -57,6 +58,21 @@ std::vector<TiedPair> findPairs(FuncOp function, ArrayRef<std::string> patterns)
                   fmt::join(outputs, "', '"));
   }
   return pairs;
+}
+
+/// Lengths that start at 0 and grow by the same amount stay equal, whatever the model calls them.
+/// With one name, the layers can share their kernels.
+void mergeLengths(FuncOp function, ArrayRef<TiedPair> pairs) {
+  std::map<Expr, Expr, ExprLess> byGrowth;
+  std::map<std::string, Expr> merged;
+  for (auto [argument, result] : pairs)
+    for (auto [before, after] :
+         llvm::zip(shapeOf(function.getArgument(argument)),
+                   cast<TensorType>(function.getResultTypes()[result]).getShape()))
+      if (before != after && !before.constant() && !(after - before).dependsOn(before))
+        merged.try_emplace(before.asAtom()->name,
+                           byGrowth.try_emplace(after - before, before).first->second);
+  substituteSizes(function->getParentOfType<mlir::ModuleOp>(), merged);
 }
 
 class Keeper {
@@ -176,7 +192,9 @@ void keepState(FuncOp function, const LoadOptions &options) {
     return;
   if (!tiesOf(function).empty())
     throw Error("a program that updates its inputs in place cannot be given states");
-  Keeper(function, options.maxLength).run(findPairs(function, options.states));
+  std::vector<TiedPair> pairs = findPairs(function, options.states);
+  mergeLengths(function, pairs);
+  Keeper(function, options.maxLength).run(pairs);
 }
 
 } // namespace plait

@@ -46,7 +46,9 @@ void bindShape(FuncOp function, const std::string &input, ArrayRef<int64_t> size
                 fmt::join(sizes, ", "));
 }
 
-void substitute(mlir::ModuleOp module, const Dims &dims) {
+} // namespace
+
+void substituteSizes(mlir::ModuleOp module, const std::map<std::string, Expr> &dims) {
   auto fix = [&](const Expr &size) {
     return size.substitute([&](const Atom &atom) -> std::optional<Expr> {
       auto found = dims.find(atom.name);
@@ -72,8 +74,6 @@ void substitute(mlir::ModuleOp module, const Dims &dims) {
                                         /*replaceTypes=*/true);
 }
 
-} // namespace
-
 void fixSizes(FuncOp function, Dims dims,
               const std::map<std::string, std::vector<int64_t>> &shapes) {
   for (const auto &[name, size] : dims)
@@ -83,7 +83,7 @@ void fixSizes(FuncOp function, Dims dims,
   if (dims.empty())
     return;
   auto module = function->getParentOfType<mlir::ModuleOp>();
-  substitute(module, dims);
+  substituteSizes(module, {dims.begin(), dims.end()});
   throwOnFailure(function.getContext(), [&] { return mlir::verify(module); });
 }
 

@@ -2,10 +2,14 @@
 #pragma once
 
 #include "api/LoadOptions.h"
+#include "ir/Expr.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace plait {
+
+/// In every type and attribute.
+void substituteSizes(mlir::ModuleOp module, const std::map<std::string, Expr> &dims);
 
 /// Replaces the symbols that `dims` names, and those in the inputs that `shapes` names.
 void fixSizes(mlir::func::FuncOp function, std::map<std::string, int64_t> dims,

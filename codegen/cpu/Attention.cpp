@@ -60,7 +60,7 @@ private:
     code.loop(0, ceilDiv(live, tile.columns()), keyPanels, [&](const Expr &panel) {
       TileProduct product;
       product.lhsRow = [&](int row) { return advance(code, stagedQueries, depth * row); };
-      product.panel = keyPanel(panel);
+      product.panels = {keyPanel(panel)};
       product.runLength = depth;
       product.result = advance(code, scores, panel * tile.columns());
       product.resultStride = stride;
@@ -74,7 +74,7 @@ private:
     code.loop(valuePanels, [&](const Expr &panel) {
       TileProduct product;
       product.lhsRow = [&](int row) { return advance(code, scores, stride * row); };
-      product.panel = valuePanel(panel);
+      product.panels = {valuePanel(panel)};
       product.runLength = live;
       product.result = sums;
       product.resultStride = tile.columns();

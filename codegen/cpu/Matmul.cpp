@@ -199,7 +199,6 @@ private:
     Expr start = slab * slabDepth(), firstRow = tiles.start(code, block.firstTile);
     bool isWhole = mod(depth, slabDepth()) == 0 && provablyLess(0, depth);
     Expr length = isWhole ? slabDepth() : min(slabDepth(), depth - start);
-    Expr stride = stagedStride(slabDepth());
     TileProduct product;
     product.runs = lhsPlace ? runsInSlab : 1;
     product.runLength = lhsPlace && runsInSlab > 1 ? runLength : length;
@@ -213,30 +212,75 @@ private:
     else
       stageRows(kernel, lhs,
                 {firstRow, tiles.start(code, block.endTile), slab * runsInSlab, runsInSlab,
-                 runLength, stride},
+                 runLength, stagedStride(slabDepth())},
                 stagedLhs);
 
+    Val isLast = code.holds(slab - (slabs - 1));
+    Val streamsOnce = rhs.form == Form::InPlace && streamsRhs
+                          ? code.holds(1 - tiles.total) & code.holds(tiles.total - 1)
+                          : code.constant(DType::Bool, false);
+    code.when(
+        streamsOnce, [&] { sweepWithOneRow(block, product, start, isLast); },
+        [&] { sweep(block, product, start, length, isLast); });
+  }
+
+  /// Where the rows of the tile that starts at `begin` are, in a block that starts at `firstRow`.
+  std::function<Buffer(int)> rowsFrom(const Expr &begin, const Expr &firstRow) const {
+    return [=, this](int row) {
+      if (!lhsPlace)
+        return advance(code, stagedLhs, (begin + row - firstRow) * stagedStride(slabDepth()));
+      Expr offset = lhsPlace->offset.substitute(lhs.column, 0);
+      return advance(code, lhsPlace->buffer,
+                     rowStride ? offset.substitute(lhs.row, begin) + *rowStride * row
+                               : offset.substitute(lhs.row, begin + row));
+    };
+  }
+
+  Buffer sumsOf(const Block &block, const Expr &panel, const Expr &inBlock) const {
+    Expr slot = slabs == 1 ? 0 : (panel - block.firstPanel) * blocks.longest + inBlock;
+    return advance(code, sums, slot * tileSize());
+  }
+
+  void sweep(const Block &block, TileProduct product, const Expr &start, const Expr &length,
+             Val isLast) {
+    Expr firstRow = tiles.start(code, block.firstTile);
     code.loop(block.firstPanel, block.endPanel, panels, [&](const Expr &panel) {
-      product.panel = rhs.scratch();
-      code.when(expandsInRegisters(), {}, [&] { product.panel = rhs.fetch(panel, start, length); });
+      product.panels = {rhs.scratch()};
+      code.when(expandsInRegisters(), {},
+                [&] { product.panels = {rhs.fetch(panel, start, length)}; });
       auto [nextPanel, nextStart] = panelAfter(block, panel, start);
       forTiles(block, panel, [&](const Expr &number) {
         Expr begin = tiles.start(code, number), end = tiles.start(code, number + 1);
         Expr inBlock = number - block.firstTile;
-        product.lhsRow = [&](int row) {
-          if (!lhsPlace)
-            return advance(code, stagedLhs, (begin + row - firstRow) * stride);
-          Expr offset = lhsPlace->offset.substitute(lhs.column, 0);
-          return advance(code, lhsPlace->buffer,
-                         rowStride ? offset.substitute(lhs.row, begin) + *rowStride * row
-                                   : offset.substitute(lhs.row, begin + row));
-        };
-        Expr slot = slabs == 1 ? 0 : (panel - block.firstPanel) * blocks.longest + inBlock;
-        product.result = advance(code, sums, slot * tileSize());
+        product.lhsRow = rowsFrom(begin, firstRow);
+        product.result = sumsOf(block, panel, inBlock);
         if (streamsRhs || !batch.empty())
           product.prefetch = rhs.share(nextPanel, nextStart, slabDepth(), inBlock,
                                        blocks.lengthOf(block.firstTile, block.endTile));
-        emitTile(product, panel, start, begin, end, code.holds(slab - (slabs - 1)));
+        emitTile(product, panel, start, begin, end, isLast);
+      });
+    });
+  }
+
+  /// One row uses each weight once, and waits for memory. That delivers a third more when several
+  /// panels are read side by side than when the next is prefetched.
+  void sweepWithOneRow(const Block &block, TileProduct product, const Expr &start, Val isLast) {
+    int together = std::min(4, tile.rows); // Their sums take the room of one tile's.
+    RegisterTile wide{1, tile.vectors * together, tile.lanes};
+    product.lhsRow = rowsFrom(0, 0);
+    code.loop(ceilDiv(block.endPanel - block.firstPanel, together), [&](const Expr &turn) {
+      Expr first = block.firstPanel + turn * together, end = min(first + together, block.endPanel);
+      for (int i = 0; i < together; ++i)
+        product.panels.push_back(
+            rhs.fetch(code.name(code.index(min(first + i, end - 1)), panels), start, 0));
+      product.result = sumsOf(block, first, 0);
+      product.emit(kernel, wide, EvenParts(1, 1), 1);
+      code.when(isLast, [&] {
+        code.loop(first, end, panels, [&](const Expr &panel) {
+          emitEpilogue(kernel, tile, panel, 0, 1, [&](const Expr &, const Expr &column) {
+            return code.load(product.result, (panel - first) * tile.columns() + column);
+          });
+        });
       });
     });
   }

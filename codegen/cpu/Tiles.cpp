@@ -46,9 +46,11 @@ void emitMicrokernel(CpuKernel &kernel, const TileProduct &product, const Regist
     Expr depth = number * group;
     Val expanded = product.expand ? product.expand(depth) : Val();
     auto panelRow = llvm::map_to_vector(llvm::seq(tile.vectors), [&](int vector) {
-      return widen(product.expand
-                       ? sliceLanes(expanded, vector * width, width)
-                       : load(product.panel, depth * tile.columns() + vector * width, width));
+      if (product.expand)
+        return widen(sliceLanes(expanded, vector * width, width));
+      int each = tile.vectors / static_cast<int>(product.panels.size());
+      return widen(
+          load(product.panels[vector / each], (number * each + vector % each) * width, width));
     });
     for (int row = 0; row < rows; ++row) {
       Val elements = load(lhs[row], product.lhsOffset(depth), group);

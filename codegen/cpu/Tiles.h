@@ -56,8 +56,9 @@ struct TileProduct {
   std::function<Buffer(int)> lhsRow;
   /// Where a position along the depth is within such a row.
   std::function<Expr(const Expr &)> lhsOffset = [](const Expr &depth) { return depth; };
-  Buffer panel;
-  /// If set, it takes the place of `panel`, and computes the step at a position along the depth.
+  /// Usually one. Several share the columns of the tile equally.
+  SmallVector<Buffer, 1> panels;
+  /// If set, it takes the place of `panels`, and computes the step at a position along the depth.
   std::function<Val(const Expr &)> expand;
   /// The depth is covered in runs, within which `lhsOffset` is linear.
   Expr runs = 1, runLength;

@@ -183,7 +183,7 @@ private:
 
   void multiply(const Expr &panel, const Expr &point) {
     TileProduct product;
-    product.panel = weights.fetch(panel, point * channels, channels);
+    product.panels = {weights.fetch(panel, point * channels, channels)};
     product.runLength = channels;
     product.resultStride = tile.columns();
     code.loop(firstTile, endTile, rows.count, [&](const Expr &number) {

@@ -11,7 +11,7 @@ using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-const Expr kBatch = Expr::symbol("batch"), kPast = Expr::symbol("past");
+const Expr kBatch = Expr::symbol("batch");
 
 /// Attends to its cache, and counts its tokens.
 Program traceDecoder() {
@@ -19,7 +19,8 @@ Program traceDecoder() {
   Array x = graph.input("x", DType::F32, {kBatch, 2, kN, 8});
   Array count = graph.input("old.count", DType::I64, {kBatch});
   auto append = [&](const std::string &name, Array more) {
-    return concatenate({graph.input("old." + name, DType::F32, {kBatch, 2, kPast, 8}), more}, 2);
+    return concatenate(
+        {graph.input("old." + name, DType::F32, {kBatch, 2, Expr::symbol(name), 8}), more}, 2);
   };
   Array keys = append("keys", x * 0.5), values = append("values", x + 1);
   return graph.finish({{"y", attention(x, keys, values)},
