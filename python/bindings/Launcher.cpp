@@ -6,6 +6,7 @@
 #include "python/bindings/ResultPool.h"
 #include "python/bindings/Runner.h"
 #include "runtime/DLPack.h"
+#include "runtime/cpu/ThreadPool.h"
 
 #include <algorithm>
 #include <nanobind/stl/shared_ptr.h>
@@ -47,12 +48,15 @@ struct Views {
 class Launcher {
 public:
   Launcher(std::shared_ptr<Runner> runner, nb::handle type, std::vector<Ints> inputOrders,
-           std::vector<Ints> outputOrders, std::vector<nb::object> allocators)
+           std::vector<Ints> outputOrders, std::vector<nb::object> allocators,
+           uintptr_t parallelFor)
       : runner(std::move(runner)), type(nb::borrow(type)),
         api(static_cast<const DLPackExchangeAPI *>(
             nb::cast<nb::capsule>(type.attr("__dlpack_c_exchange_api__")).data())),
         inputOrders(std::move(inputOrders)), outputOrders(std::move(outputOrders)),
-        allocators(std::move(allocators)), tiedInputs(this->outputOrders.size(), -1) {
+        allocators(std::move(allocators)), tiedInputs(this->outputOrders.size(), -1),
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        parallelFor(reinterpret_cast<BorrowedThreads::ParallelFor>(parallelFor)) {
     if (api->header.version.major != DLPACK_MAJOR_VERSION)
       throw Error("the tensors are of DLPack {}", api->header.version.major);
     const Executable &compiled = this->runner->executable();
@@ -92,6 +96,7 @@ public:
       checkStatus(api->current_work_stream(kDLCUDA, 0, &stream));
     {
       nb::gil_scoped_release release;
+      BorrowedThreads borrowed(parallelFor);
       context->run(inputs, std::span(views.all).subspan(inputs.size()), stream);
     }
     for (size_t i = 0; i < results.size(); ++i)
@@ -137,6 +142,7 @@ private:
   std::vector<Ints> inputOrders, outputOrders;
   std::vector<nb::object> allocators;
   Ints tiedInputs;
+  BorrowedThreads::ParallelFor parallelFor;
   size_t rankSum = 0;
 };
 
@@ -145,10 +151,12 @@ private:
 void bindLauncher(nb::module_ &module) {
   nb::class_<Launcher>(module, "Launcher", "Runs a model on the tensors of another library.")
       .def(nb::init<std::shared_ptr<Runner>, nb::handle, std::vector<Ints>, std::vector<Ints>,
-                    std::vector<nb::object>>(),
+                    std::vector<nb::object>, uintptr_t>(),
            "runner"_a, "tensor_type"_a, "input_orders"_a, "output_orders"_a, "allocators"_a,
+           "parallel_for"_a,
            "An order lists a tensor's axes from the outermost in memory. An allocator takes sizes "
-           "and strides, and None stands for Plait's own pool.")
+           "and strides, and None stands for Plait's own pool. `parallel_for` is the address of "
+           "the library's, or 0.")
       .def("run", &Launcher::run, "tensors"_a, "threads"_a);
 }
 

@@ -30,6 +30,15 @@ void bindWindows(nb::module_ &ops) {
   ops.def("sum_pool", sumPool);
 }
 
+/// As Pillow does it. `scale` is the new size over the old, or near that.
+Array resizeSmoothly(Array x, int64_t axis, const Expr &size, double scale, bool isCubic) {
+  return resize(x, {{axis, size, scale}},
+                {.interpolation = isCubic ? Interpolation::Cubic : Interpolation::Linear,
+                 .cubicSlope = -0.5,
+                 .antialias = true,
+                 .excludeOutside = true});
+}
+
 void bindRandom(nb::module_ &ops) {
   ops.def("fold_key", foldKey);
   ops.def("random_bits", randomBits);
@@ -61,6 +70,7 @@ void bindLayers(nb::module_ &ops) {
   bindWindows(ops);
   bindActivations(ops);
   bindRandom(ops);
+  ops.def("resize_smoothly", resizeSmoothly);
   ops.def("batch_norm", batchNorm);
   ops.def("layer_norm", layerNorm);
   ops.def("rms_norm", rmsNorm);

@@ -1,6 +1,7 @@
 #include "runtime/cpu/ThreadPool.h"
 
 #include "runtime/ProcessLock.h"
+#include "runtime/cpu/FloatMode.h"
 
 #include <algorithm>
 #include <chrono>
@@ -15,6 +16,18 @@ constexpr int kMostThreads = 1024;
 /// How long a run that has ended keeps its share from others. A caller in a loop is back by then,
 /// and would otherwise find a spinning worker on its processor.
 constexpr std::chrono::microseconds kGrace{300};
+
+constinit thread_local BorrowedThreads::ParallelFor borrowed = nullptr;
+
+/// Runs `task(i)` for each i below `count`.
+template <typename Tasks> void runOnBorrowed(int64_t count, Tasks task) {
+  auto body = [](int64_t begin, int64_t end, void *tasks) {
+    FloatMode mode;
+    for (int64_t i = begin; i < end; ++i)
+      (*static_cast<Tasks *>(tasks))(i).run();
+  };
+  borrowed(0, count, 1, body, &task);
+}
 
 /// Changes every few milliseconds, and costs next to nothing.
 int64_t currentTick() {
@@ -158,9 +171,10 @@ void Team::parallel(abi::CpuKernel kernel, const void *arguments, int64_t units,
   if (units <= 0)
     return;
   threads = std::min(threads, units);
-  if (hasJoined ? share.load(std::memory_order_relaxed) != std::ssize(workers) + 1 : threads > 1)
+  if (hasJoined ? share.load(std::memory_order_relaxed) != std::ssize(workers) + 1
+                : threads > 1 && !borrowed)
     adjust();
-  threads = std::min(threads, std::ssize(workers) + 1);
+  threads = std::min(threads, borrowed ? limit() : std::ssize(workers) + 1);
   if (threads <= 1)
     return kernel(arguments, 0, units, scratch);
 
@@ -169,6 +183,8 @@ void Team::parallel(abi::CpuKernel kernel, const void *arguments, int64_t units,
   auto task = [&](int64_t i) {
     return Worker::Task{kernel, arguments, start(i), start(i + 1), scratch + i * scratchStride};
   };
+  if (borrowed)
+    return runOnBorrowed(threads, task);
   for (int64_t i = 1; i < threads; ++i)
     workers[i - 1]->start(task(i));
   task(0).run();
@@ -182,6 +198,11 @@ void Team::disband() {
   auto lock = lockProcess();
   ThreadPool::get().leave(*this);
 }
+
+BorrowedThreads::BorrowedThreads(ParallelFor parallelFor)
+    : previous(std::exchange(borrowed, parallelFor)) {}
+
+BorrowedThreads::~BorrowedThreads() { borrowed = previous; }
 
 void endIdleWorkers() {
   auto lock = lockProcess();

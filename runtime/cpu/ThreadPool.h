@@ -48,6 +48,25 @@ private:
   std::atomic<int> share = 0;
 };
 
+/// While it lives, this thread's runs use the threads of another library and leave the pool alone.
+/// Those spin after that library's own work, and would take the processors from the pool's.
+class BorrowedThreads {
+public:
+  /// Calls `body` on parts of [begin, end) in parallel, and returns when all are done.
+  using ParallelFor = int32_t (*)(int64_t begin, int64_t end, int64_t grain,
+                                  void (*body)(int64_t begin, int64_t end, void *context),
+                                  void *context);
+
+  /// Null stands for the pool.
+  explicit BorrowedThreads(ParallelFor parallelFor);
+  BorrowedThreads(const BorrowedThreads &) = delete;
+  BorrowedThreads &operator=(const BorrowedThreads &) = delete;
+  ~BorrowedThreads();
+
+private:
+  ParallelFor previous;
+};
+
 void endIdleWorkers();
 
 } // namespace plait

@@ -1,5 +1,7 @@
 """Runs the samples of PyTorch's OpInfo database under `torch.compile`."""
 
+import functools
+
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils import _pytree as pytree
@@ -84,14 +86,12 @@ def _tolerances(dtype):
 
 
 def _copy(samples):
-    """Some ops update their operands."""
+    """Some ops update their operands, and some samples share them."""
 
+    @functools.cache
     def clone(x):
-        return (
-            x.detach().clone().requires_grad_(x.requires_grad)
-            if x.is_contiguous() and x._base is None
-            else x
-        )
+        is_plain = x.is_contiguous() and x._base is None
+        return x.detach().clone().requires_grad_(x.requires_grad) if is_plain else x
 
     return pytree.tree_map_only(torch.Tensor, clone, samples)
 

@@ -161,8 +161,10 @@ def test_a_write_that_bumps_no_version_is_seen():
     assert_near(run(x), model(x))
 
 
+@pytest.mark.parametrize("dynamo_keeps_weights", [False, True])
 @torch.no_grad()
-def test_frozen_weights_and_buffers_are_constants():
+def test_frozen_weights_and_buffers_are_constants(dynamo_keeps_weights, monkeypatch):
+    monkeypatch.setattr("torch._inductor.config.freezing", dynamo_keeps_weights)
     model, x = nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8)).eval(), torch.randn(4, 8)
     run, before = compiled(model, freeze=True), model(x)
     run(x)

@@ -50,9 +50,8 @@ def test_a_model_matches_when_compiled_and_when_exported(name):
 
 
 def small_gpt2():
-    config = transformers.GPT2Config(
-        99, 256, 64, 2, 4, initializer_range=0.5, bos_token_id=0, eos_token_id=0
-    )
+    sizes = {"vocab_size": 99, "n_positions": 256, "n_embd": 64, "n_layer": 2, "n_head": 4}
+    config = transformers.GPT2Config(**sizes, initializer_range=0.5, bos_token_id=0, eos_token_id=0)
     return transformers.GPT2LMHeadModel(config).eval()
 
 
@@ -86,4 +85,5 @@ def test_a_compiled_decode_step_gives_the_same_tokens_and_never_copies_its_cache
         port for port in runner.inputs if port._tied_output >= 0 and len(port.shape) == keys.ndim
     ]
     assert len(tied) == 2 * len(cache.layers) >= len(runner.outputs) // 2
-    assert plait.explain(plait.Model(runner)).data["arena_bytes"] < keys.nbytes
+    steps = plait.explain(plait.Model(runner)).data["steps"]
+    assert max(written["bytes"] for step in steps for written in step["results"]) < keys.nbytes

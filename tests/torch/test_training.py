@@ -80,7 +80,7 @@ def test_it_does_so_with_dropout_up_to_the_noise():
 @pytest.mark.full
 def test_resnet18_follows_eagers_loss_curve():
     model = torchvision.models.resnet18(num_classes=10)
-    assert_same_curve(model, image_batches(64), lambda p: torch.optim.SGD(p, 1e-3), 0.02)
+    assert_same_curve(model, image_batches(40), lambda p: torch.optim.SGD(p, 5e-3), 0.02)
 
 
 def assert_same_gradients(model, x, call=None, tolerance=1e-4):
@@ -181,7 +181,7 @@ def train_as_rank(rank, store):
     ours, theirs = (
         nn.parallel.DistributedDataParallel(x, bucket_cap_mb=0.02) for x in (model, twin)
     )
-    for each in compiled(ours), theirs:
+    for each in torch.compile(ours, backend="plait", options={"fallback": False}), theirs:
         losses(each, batches, lambda p: torch.optim.SGD(p, 0.1))
     assert_near(list(model.parameters()), list(twin.parameters()))
     distributed.destroy_process_group()

@@ -553,12 +553,12 @@ def save_weights(runner: Runner, program: Program, file: str | os.PathLike) -> N
 class Launcher:
     """Runs a model on the tensors of another library."""
 
-    def __init__(self, runner: Runner, tensor_type: object, input_orders: Sequence[Sequence[int]], output_orders: Sequence[Sequence[int]], allocators: Sequence[object]) -> None:
+    def __init__(self, runner: Runner, tensor_type: object, input_orders: Sequence[Sequence[int]], output_orders: Sequence[Sequence[int]], allocators: Sequence[object], parallel_for: int) -> None:
         """
-        An order lists a tensor's axes from the outermost in memory. An allocator takes sizes and strides, and None stands for Plait's own pool.
+        An order lists a tensor's axes from the outermost in memory. An allocator takes sizes and strides, and None stands for Plait's own pool. `parallel_for` is the address of the library's, or 0.
         """
 
-    def run(self, tensors: tuple, threads: int) -> list: ...
+    def run(self, tensors: tuple, threads: int) -> list[object]: ...
 
 class Viewer:
     """Makes a page of one compilation."""

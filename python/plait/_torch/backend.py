@@ -23,7 +23,7 @@ class _Compilers:
 
     def inference(self, module: GraphModule, _examples: object) -> Compiled:
         aliases.view_updated_inputs(module)
-        if not self._weights:
+        if not self._settings.freeze:
             return self._compile(module, Role())
 
         def compile_with(frozen: dict[Node, torch.Tensor]) -> Compiled:
@@ -60,8 +60,7 @@ def backend(
 ) -> Callable[..., Any]:
     """Plait has one `mode`, and takes any, since libraries pass Inductor's."""
     settings = Settings.of(options)
-    weights = freezing.find_weights(traced, arguments) if settings.freeze else set()
-    compilers = _Compilers(settings, weights)
+    compilers = _Compilers(settings, freezing.find_weights(traced, arguments))
     compile_traced: Callable[..., Callable[..., Any]] = aot_autograd(
         inference_compiler=compilers.inference,
         fw_compiler=compilers.forward,

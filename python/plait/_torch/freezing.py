@@ -35,10 +35,10 @@ def find_weights(traced: GraphModule, arguments: Sequence[Any]) -> set[int]:
 
 
 def _can_freeze(node: Node, weights: Collection[int]) -> bool:
-    origin, example = node.meta.get("desc"), example_of(node)
+    origin, example = node.meta["desc"], example_of(node)
+    is_argument = isinstance(origin, PlainAOTInput)
     return (
-        isinstance(origin, PlainAOTInput)
-        and origin.idx in weights
+        (origin.idx in weights if is_argument else origin.is_param() or origin.is_buffer())
         and all(isinstance(size, int) for size in example.shape)
         and all(user.target is not aten.copy_.default for user in node.users)
     )

@@ -40,6 +40,11 @@ def is_getitem(node: Node) -> bool:
     return node.target is operator.getitem
 
 
+def is_tangent(node: Node) -> bool:
+    """Whether it is a gradient that a backward graph is given."""
+    return bool(node.name.startswith("tangents_")) and isinstance(example_of(node), torch.Tensor)
+
+
 def is_view(node: Node) -> bool:
     """Whether the result shares the memory of the first argument, which it leaves as it is."""
     if is_getitem(node):

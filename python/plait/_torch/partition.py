@@ -75,6 +75,8 @@ class Partition:
         self._stored = {
             x: self.outer.placeholder(x.name) for x in module.graph.find_nodes(op="placeholder")
         }
+        for node in filter(nodes.is_tangent, self._stored):  # No guard keeps a lazy negation out.
+            self._stored[node] = self.outer.call_method("resolve_neg", (self._stored[node],))
         self._exact: dict[Node, Node] = {}
         self._dense_orders: dict[Node, Order | None] = {}
         self._owners: dict[Node, Segment] = {}

@@ -1,5 +1,6 @@
 """What runs in each call of a graph that `torch.compile` has handed over."""
 
+import ctypes
 from collections.abc import Callable, Sequence
 
 import torch
@@ -9,6 +10,11 @@ from plait._torch.tensors import Order
 
 Tensor = torch.Tensor
 
+# From PyTorch's stable C interface.
+_PARALLEL_FOR = (
+    ctypes.cast(ctypes.CDLL(torch._C.__file__).torch_parallel_for, ctypes.c_void_p).value or 0
+)
+
 
 def launcher(
     runner: _core.Runner,
@@ -16,8 +22,10 @@ def launcher(
     output_orders: Sequence[Order],
     allocators: Sequence[Callable[..., Tensor] | None],
 ) -> Callable[..., list[Tensor]]:
-    run = _core.Launcher(runner, Tensor, input_orders, output_orders, allocators).run
+    """Kernels run on PyTorch's threads, unless the user has asked for a number of Plait's."""
     threads = runner.threads
+    parallel_for = 0 if threads else _PARALLEL_FOR
+    run = _core.Launcher(runner, Tensor, input_orders, output_orders, allocators, parallel_for).run
 
     def plait_segment(*tensors: Tensor) -> list[Tensor]:
         return run(tensors, threads or torch.get_num_threads())

@@ -1,4 +1,4 @@
-"""Convolution and pooling."""
+"""Convolution, pooling, and resizing with a filter."""
 
 import functools
 import math
@@ -11,6 +11,7 @@ import numpy as np
 from plait._core import Value, ops
 from plait._torch.symbols import Extent
 from plait._torch.table import Call, lowers, pull_back
+from plait._torch.tensors import Unsupported, is_float
 
 Sizes = Sequence[Extent]
 
@@ -145,3 +146,18 @@ def _adaptive_pool(op: Call, x: Value, sizes: Sizes) -> Value:
 def _adaptive_pool_backward(op: Call, grad: Value, x: Value) -> Value | None:
     sizes = grad.shape[-_pool_rank(op) :]
     return pull_back(lambda x: _adaptive_pool(op, x, sizes), [x.widen()], grad)[0]
+
+
+@lowers("_upsample_bilinear2d_aa _upsample_bicubic2d_aa")
+def _resize_smoothly(
+    op: Call, x: Value, sizes: Sizes, align_corners: bool, *scales: float | None
+) -> Value:
+    if align_corners or not is_float(x.dtype):
+        raise Unsupported("aligned corners, or integers")
+    x = x.widen()
+    for axis, size, scale in zip((2, 3), map(operator.index, sizes), scales, strict=True):
+        if size != (old := operator.index(x.shape[axis])):
+            x = ops.resize_smoothly(
+                x, axis, size, scale or size / old, "cubic" in op.node.target.name()
+            )
+    return x
