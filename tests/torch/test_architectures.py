@@ -21,8 +21,8 @@ TORCHVISION = dict.fromkeys(
 TIMM = """test_vit test_efficientnet_gn test_nfnet test_convnext test_byobnet test_mambaout
     edgenext_xx_small ghostnet_050 mobilevit_xxs poolformer_s12 pvt_v2_b0 resnest14d""".split()  # noqa: SIM905
 
-TRANSFORMERS = """albert bart bert bloom deberta-v2 distilbert falcon gemma2 gpt2 gpt_neox gptj llama
-    mamba mistral modernbert mpnet opt phi qwen3 roformer t5""".split()  # noqa: SIM905
+TRANSFORMERS = """albert bart bert bloom deberta-v2 distilbert falcon gemma2 gpt2 gpt_neox gptj
+    llama mamba mistral modernbert mpnet opt phi qwen3 roformer t5""".split()  # noqa: SIM905
 
 # Each architecture takes those of the settings that it has.
 SMALL = {

@@ -79,7 +79,8 @@ def test_it_does_so_with_dropout_up_to_the_noise():
 
 @pytest.mark.full
 def test_resnet18_follows_eagers_loss_curve():
-    model = torchvision.models.resnet18(num_classes=10)
+    """With residual branches that start at full strength, rounding alone soon parts two runs."""
+    model = torchvision.models.resnet18(num_classes=10, zero_init_residual=True)
     assert_same_curve(model, image_batches(40), lambda p: torch.optim.SGD(p, 5e-3), 0.02)
 
 
@@ -152,7 +153,7 @@ def test_a_gradient_may_come_as_a_negated_view():
 
 def test_a_second_derivative_is_refused():
     x = torch.randn(3, requires_grad=True)
-    with pytest.raises(RuntimeError, match="double backward|create_graph"):
+    with pytest.raises(RuntimeError, match=r"double backward|create_graph"):
         (slope,) = torch.autograd.grad(compiled(lambda x: x.sin().sum())(x), x, create_graph=True)
         slope.sum().backward()
 
