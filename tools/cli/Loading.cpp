@@ -63,8 +63,8 @@ ModelArguments::ModelArguments(const Options &options, const CliHooks &hooks, Ta
     : hooks(hooks), takes(takes), loadGroup(options.group("Compiling")),
       codeGroup(options.group("Generating code")) {
   options.positional("MODEL",
-                     takes == Takes::Source ? ".onnx, .onnxtxt or .mlir"
-                                            : "A compiled file, or .onnx, .onnxtxt or .mlir",
+                     takes == Takes::Source ? ".onnx, .onnxtxt, .pt2 or .mlir"
+                                            : "A compiled file, or .onnx, .onnxtxt, .pt2 or .mlir",
                      path);
   declareLoadOptions();
   declareCodeOptions();
