@@ -17,9 +17,6 @@ struct LoadOptions : ImportOptions {
   std::map<std::string, SizeRange> ranges;
   /// The element type that floating-point inputs and outputs get.
   std::optional<DType> ioPrecision;
-  /// Each is `OUTPUT=INPUT`, where a `*` on both sides stands for the same text. A context keeps
-  /// these outputs and feeds them back, so they leave the signature with their inputs.
-  std::vector<std::string> states;
   /// The most that a state may grow to, along the axis on which it does.
   std::optional<int64_t> maxLength;
 };

@@ -1,3 +1,4 @@
+#include "frontend/array/DataSizes.h"
 #include "frontend/array/Ops.h"
 
 #include <algorithm>
@@ -44,15 +45,16 @@ Array arange(Graph &graph, const Expr &size) {
 Array arange(Array start, Array stop, Array step) {
   Array distance = stop - start;
   DType dtype = distance.dtype();
-  if (toReals(reshape(step, {}))[0] == 0)
-    throw Error("the step of a range cannot be 0");
+  distance = checked(distance, notEqual(step, 0), "the step of a range cannot be 0");
+  std::optional<Expr> stride = isFloat(dtype) ? std::nullopt : knownSize(step);
+  std::optional<Expr> known = stride ? knownSize(distance) : std::nullopt;
   Expr count;
-  if (isFloat(dtype)) {
-    count = toSize(ceil(astype(distance, DType::F64) / step));
+  if (known && stride->constant()) {
+    count = provablyLess(0, *stride) ? ceilDiv(*known, *stride) : ceilDiv(-*known, -*stride);
   } else {
-    int64_t stride = toInt(step);
-    count =
-        stride > 0 ? ceilDiv(toSize(distance), stride) : ceilDiv(-toSize(distance), -Expr(stride));
+    Array steps =
+        isFloat(dtype) ? ceil(astype(distance, DType::F64) / step) : -floorDivide(-distance, step);
+    count = sizeFrom(maximum(astype(reshape(steps, {}), DType::I64), 0));
   }
   Array steps = astype(arange(start.graph(), max(count, 0)), accumulatorOf(dtype));
   return astype(start + steps * step, dtype);

@@ -18,7 +18,7 @@ Array full(Graph &graph, const Shape &shape, double value, DType dtype);
 
 /// 0, 1, ... `size` - 1, as i64.
 Array arange(Graph &graph, const Expr &size);
-/// The scalars must be known while tracing, since they decide a size.
+/// Unless the scalars are known while tracing, the size is one that `sizeFrom` makes.
 Array arange(Array start, Array stop, Array step);
 
 /// Each element's position along `axis`, with size 1 on the other axes of `shape`.

@@ -1,5 +1,6 @@
 // Where arrays meet MLIR.
 #include "frontend/array/GraphState.h"
+#include "frontend/array/Tracing.h"
 #include "ir/Control.h"
 #include "ir/LateSizes.h"
 #include "ir/Literals.h"
@@ -222,8 +223,7 @@ std::vector<Expr> Graph::elements(Array x) {
 Tensor Graph::evaluate(Array x) {
   if (const Tensor *tensor = state->folder.tensorOf(state->resolve(x)))
     return *tensor;
-  throw Error("a value that is needed at compile time depends on symbolic sizes; fix them with "
-              "--dim or --shape");
+  throw DependsOnSize("a value that is needed at compile time depends on symbolic sizes");
 }
 
 void Graph::tie(Array input, size_t output) {

@@ -29,6 +29,9 @@ struct Graph::State {
   /// Throws Error if the op is ill-typed.
   Arrays append(mlir::OperationState &request);
 
+  /// The symbol that `sizeFrom` has made of this number.
+  std::optional<Expr> boundSizeOf(Value value) const;
+
   Value resolve(Array x);
   /// A key for a parameter, which is `name` unless that is taken.
   std::string addParameter(const std::string &name, const Tensor &tensor);
@@ -45,5 +48,8 @@ struct Graph::State {
   std::vector<Scope> scopes; ///< From `@main` to the innermost body.
   int64_t bodyCount = 0, boundCount = 0;
 };
+
+/// The value that has the same integers as `value`, before any reshape or widening.
+Value originOf(Value value);
 
 } // namespace plait::array

@@ -50,9 +50,12 @@ Array softmax(Array x, int64_t axis) {
   return x.graph().emit("softmax", {x}, {{"axis", normalizeAxis(axis, x.rank())}});
 }
 
+// The largest term is 1. It is kept out of the sum, where it would swamp the others.
 Array logSoftmax(Array x, int64_t axis) {
   Array shifted = widen(x) - stopGradient(max(x, {axis}, true));
-  return astype(shifted - log(sum(exp(shifted), {axis}, true)), x.dtype());
+  Array ones = astype(equal(shifted, 0), shifted.dtype());
+  Array excess = sum(exp(shifted) - ones, {axis}, true) + (sum(ones, {axis}, true) - 1);
+  return astype(shifted - log1p(excess), x.dtype());
 }
 
 Array layerNorm(Array x, const Ints &axes, double epsilon) {

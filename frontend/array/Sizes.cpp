@@ -1,6 +1,7 @@
 #include "frontend/array/Sizes.h"
 
 #include "frontend/array/GraphState.h"
+#include "frontend/array/Tracing.h"
 
 #include <fmt/ranges.h>
 
@@ -30,7 +31,10 @@ void requireSameSize(Graph &graph, const Expr &a, const Expr &b) {
 }
 
 Expr shiftSymbols(const Expr &size, int64_t amount) {
-  return size.substitute([&](const Atom &atom) { return Expr::symbol(atom.name) + amount; });
+  return size.substitute([&](const Atom &atom) {
+    Expr symbol = Expr::symbol(atom.name);
+    return dependsOnData(symbol) ? symbol : symbol + amount; // Data often leaves nothing.
+  });
 }
 
 } // namespace
@@ -43,7 +47,7 @@ int64_t complexityOf(const Expr &size) {
 
 int64_t fixedSize(const Expr &size) {
   if (!size.constant())
-    throw Error("the size {} must be known at compile time; fix it with --dim", size);
+    throw DependsOnSize("the size {} must be known at compile time", size);
   return size.constantTerm();
 }
 
@@ -51,23 +55,19 @@ Expr sizeFrom(Array count) {
   Graph &graph = count.graph();
   if (count.count() != 1 || !isInteger(count.dtype()))
     throw Error("a size must be one integer, not {}", count);
+  Graph::State &state = graph.internals();
+  count = traceElement(count, 0);
+  Value given = state.unwrap(count);
+  state.folder.resolve(given);
   if (auto known = graph.knownElements(count)) {
     graph.require(known->front(), fmt::format("the size {} is negative", known->front()));
     return known->front();
   }
-  Graph::State &state = graph.internals();
-  Value given = state.unwrap(count);
-  for (const Graph::State::Scope &scope : state.scopes)
-    if (auto found = scope.sizes.find(given); found != scope.sizes.end())
-      return found->second;
-
-  if (count.rank() > 0)
-    count = graph.emit("reshape", {count}, {{"shape", Shape()}});
   if (count.dtype() != DType::I64)
     count = graph.emit("cast", {count}, {{"dtype", DType::I64}});
   std::string symbol = fmt::format("data${}", state.boundCount++);
   BindOp::create(state.builder, state.location, symbol, state.unwrap(count));
-  return state.scopes.back().sizes[given] = Expr::symbol(symbol);
+  return state.scopes.back().sizes[originOf(given)] = Expr::symbol(symbol);
 }
 
 void requireAtMost(Graph &graph, const Expr &a, const Expr &b) {

@@ -16,7 +16,26 @@ template <Array (*Apply)(Array)> Array real(Node &node) {
   return astype(Apply(node.input(0)), node.input(0).dtype());
 }
 
-template <Binary Apply> Array binary(Node &node) { return Apply(node.input(0), node.input(1)); }
+/// Before opset 7, the second operand broadcasts only on request, and from `axis` on.
+Array secondOperand(Node &node, std::optional<int64_t> usualAxis = {}) {
+  Array x = node.input(0), y = node.input(1);
+  if (node.opset >= 7)
+    return y;
+  node.ignore({"broadcast"});
+  std::optional<int64_t> axis = node.find<int64_t>("axis") ? node.find<int64_t>("axis") : usualAxis;
+  return axis ? expandDims(y, axisRange(y.rank(), x.rank() - normalizeAxis(*axis, x.rank()))) : y;
+}
+
+template <Binary Apply> Array binary(Node &node) {
+  return Apply(node.input(0), secondOperand(node));
+}
+
+// Before opset 7, a vector of slopes has one for each channel.
+Array importPRelu(Node &node) {
+  bool hasChannels = node.input(0).rank() > 1 && node.input(1).rank() == 1;
+  return leakyRelu(node.input(0),
+                   secondOperand(node, hasChannels ? std::optional(1) : std::nullopt));
+}
 
 template <Binary Apply> Array variadic(Node &node) {
   Arrays inputs = node.inputs();
@@ -27,7 +46,7 @@ Array importMean(Node &node) { return variadic<add>(node) / node.inputs().size()
 
 // The result has the type of the base, whatever the exponent's is.
 Array importPow(Node &node) {
-  Array base = node.input(0), exponent = node.input(1);
+  Array base = node.input(0), exponent = secondOperand(node);
   if (!isFloat(base.dtype()) && isFloat(exponent.dtype()))
     exponent = astype(exponent, DType::F64);
   return astype(power(base, exponent), base.dtype());
@@ -44,16 +63,33 @@ Array importBitShift(Node &node) {
 
 Array importIsInf(Node &node) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  Array x = node.input(0);
+  Array x = node.datum(0).values();
   bool below = node.flag("detect_negative", true), above = node.flag("detect_positive", true);
   if (below == above)
     return below ? isInf(x) : full(node.graph, x.shape(), 0, DType::Bool);
   return equal(x, below ? -kInfinity : kInfinity);
 }
 
-Array castTo(Node &node, DType dtype) {
-  node.ignore({"saturate", "round_mode"}); // They are for 8-bit floats.
-  return astype(node.input(0), dtype);
+Datum castTo(Node &node, ElementType type) {
+  auto rounding = node.choice<Rounding>(
+      "round_mode",
+      {{"up", Rounding::Up}, {"down", Rounding::Down}, {"nearest", Rounding::HalfUp}});
+  return convert(node.datum(0), type, {node.flag("saturate", true), rounding});
+}
+
+Datum importBitCast(Node &node) {
+  Datum x = node.datum(0);
+  auto [dtype, format] = node.get<ElementType>("to");
+  auto bitsOf = [](ElementType type) {
+    return type.format ? type.format->bits : 8 * bytesOf(type.dtype);
+  };
+  if (bitsOf(x.type()) != bitsOf({dtype, format}))
+    throw Error("the types must have the same width");
+  if (!format || format->bits == 8)
+    return {dtype == DType::Bool || x.type().dtype == DType::Bool ? astype(x.codes(), dtype)
+                                                                  : bitcast(x.codes(), dtype),
+            format};
+  return {encode(x.codes(), format->isInteger() ? *format : kUInt4), format};
 }
 
 Array importClip(Node &node) {
@@ -101,15 +137,6 @@ Array importThresholdedRelu(Node &node) {
   return where(greater(node.input(0), node.real("alpha", 1)), node.input(0), 0);
 }
 
-Arrays importDropout(Node &node) {
-  Array x = node.input(0);
-  node.ignore({"ratio", "seed"});
-  std::optional<Array> ratio = node.optionalInput(1), training = node.optionalInput(2);
-  if (training && toInt(*training) && (!ratio || toReals(reshape(*ratio, {}))[0] != 0))
-    throw Error("training mode is not supported");
-  return {x, full(node.graph, x.shape(), 1, node.opset < 10 ? x.dtype() : DType::Bool)};
-}
-
 constexpr Converter kConverters[] = {
     {"Abs", unary<abs>},
     {"Acos", real<arccos>},
@@ -120,20 +147,20 @@ constexpr Converter kConverters[] = {
     {"Asinh", real<arcsinh>},
     {"Atan", real<arctan>},
     {"Atanh", real<arctanh>},
+    {"BitCast", importBitCast},
     {"BitShift", importBitShift},
     {"BitwiseAnd", binary<bitwiseAnd>},
     {"BitwiseNot", unary<bitwiseNot>},
     {"BitwiseOr", binary<bitwiseOr>},
     {"BitwiseXor", binary<bitwiseXor>},
-    {"Cast", [](Node &node) { return castTo(node, node.get<DType>("to")); }},
-    {"CastLike", [](Node &node) { return castTo(node, node.input(1).dtype()); }},
+    {"Cast", [](Node &node) { return castTo(node, node.get<ElementType>("to")); }},
+    {"CastLike", [](Node &node) { return castTo(node, node.datum(1).type()); }},
     {"Ceil", unary<ceil>},
     {"Celu", [](Node &node) { return celu(node.input(0), node.real("alpha", 1)); }},
     {"Clip", importClip},
     {"Cos", real<cos>},
     {"Cosh", real<cosh>},
     {"Div", binary<divide>},
-    {"Dropout", importDropout},
     {"Elu", [](Node &node) { return elu(node.input(0), node.real("alpha", 1)); }},
     {"Equal", binary<equal>},
     {"Erf", real<erf>},
@@ -146,9 +173,9 @@ constexpr Converter kConverters[] = {
     {"GreaterOrEqual", binary<greaterEqual>},
     {"HardSigmoid", importHardSigmoid},
     {"HardSwish", unary<hardSwish>},
-    {"Identity", [](Node &node) { return node.input(0); }},
+    {"Identity", [](Node &node) { return node.datum(0); }},
     {"IsInf", importIsInf},
-    {"IsNaN", unary<isNan>},
+    {"IsNaN", [](Node &node) { return isNan(node.datum(0).values()); }},
     {"LeakyRelu", [](Node &node) { return leakyRelu(node.input(0), node.real("alpha", 0.01F)); }},
     {"Less", binary<less>},
     {"LessOrEqual", binary<lessEqual>},
@@ -163,7 +190,7 @@ constexpr Converter kConverters[] = {
     {"Neg", unary<negative>},
     {"Not", unary<bitwiseNot>},
     {"Or", binary<bitwiseOr>},
-    {"PRelu", [](Node &node) { return leakyRelu(node.input(0), node.input(1)); }},
+    {"PRelu", importPRelu},
     {"Pow", importPow},
     {"Reciprocal", real<reciprocal>},
     {"Relu", unary<relu>},

@@ -9,18 +9,16 @@
 namespace plait::importer {
 namespace {
 
-constexpr int64_t kOldestOpset = 7;
-
 std::string canonicalDomain(const std::string &domain) { return domain == "ai.onnx" ? "" : domain; }
 
 /// What libonnx may ask about a call when it writes the body.
 class CallSite : public onnx::FunctionBodyBuildContext {
 public:
-  CallSite(const onnx::NodeProto &node, const Inputs &inputs, const Attributes &attributes)
+  CallSite(const onnx::NodeProto &node, const Data &inputs, const Attributes &attributes)
       : node(node), attributes(attributes), types(inputs.size()) {
     for (size_t i = 0; i < inputs.size(); ++i)
       if (inputs[i])
-        describe(*inputs[i], *types[i].mutable_tensor_type());
+        describe(inputs[i], *types[i].mutable_tensor_type());
   }
 
   const onnx::AttributeProto *getAttribute(const std::string &name) const override {
@@ -35,10 +33,10 @@ public:
   }
 
 private:
-  static void describe(Array x, onnx::TypeProto::Tensor &type) {
-    type.set_elem_type(toTypeCode(x.dtype()));
+  static void describe(const Datum &x, onnx::TypeProto::Tensor &type) {
+    type.set_elem_type(toTypeCode(x.type()));
     onnx::TensorShapeProto &shape = *type.mutable_shape();
-    for (const Expr &size : x.shape()) {
+    for (const Expr &size : x.codes().shape()) {
       if (size.constant())
         shape.add_dim()->set_dim_value(size.constantTerm());
       else
@@ -87,8 +85,6 @@ Opsets::Opsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto
     : versions(std::move(inherited.versions)) {
   for (const onnx::OperatorSetIdProto &opset : imports)
     versions[canonicalDomain(opset.domain())] = opset.version();
-  if (versions.contains("") && versions[""] < kOldestOpset)
-    throw Error("the model has opset {}, and Plait needs {} or newer", versions[""], kOldestOpset);
 }
 
 int64_t Opsets::versionFor(const onnx::NodeProto &node) const {
@@ -99,7 +95,11 @@ int64_t Opsets::versionFor(const onnx::NodeProto &node) const {
 
 std::string domainOf(const onnx::NodeProto &node) { return canonicalDomain(node.domain()); }
 
-Functions::Functions(Model &model) : model(model) {
+std::string qualifiedOp(const onnx::NodeProto &node) {
+  return domainOf(node).empty() ? node.op_type() : node.domain() + '.' + node.op_type();
+}
+
+Functions::Functions(const Context &context) : model(context.model), options(context.options) {
   for (const onnx::FunctionProto &function : model.proto().functions())
     local[{canonicalDomain(function.domain()), function.name(), function.overload()}] = &function;
 }
@@ -109,7 +109,7 @@ const onnx::FunctionProto *Functions::findLocal(const onnx::NodeProto &node) con
   return found == local.end() ? nullptr : found->second;
 }
 
-Call Functions::expand(const onnx::NodeProto &node, int64_t opset, const Inputs &inputs,
+Call Functions::expand(const onnx::NodeProto &node, int64_t opset, const Data &inputs,
                        Attributes attributes) const {
   if (const onnx::FunctionProto *body = findLocal(node)) {
     for (const onnx::AttributeProto &fallback : body->attribute_proto())
@@ -150,14 +150,16 @@ void Functions::checkSupported(std::span<const onnx::NodeProto *const> nodes) co
   std::map<std::string, std::vector<std::string>> unsupported;
   for (size_t i = 0; i < all.size(); ++i) {
     const onnx::NodeProto &node = *all[i];
-    std::string domain = domainOf(node), op = node.op_type();
+    std::string op = qualifiedOp(node);
+    if (options.customOps.contains(op))
+      continue;
     if (const onnx::FunctionProto *body = findLocal(node)) {
       if (called.insert(body).second)
         for (const onnx::NodeProto &inner : body->node())
           all.push_back(&inner);
-    } else if (!(domain.empty() && (op == "If" || findConverter(op))) &&
-               !hasBody(onnx::OpSchemaRegistry::Schema(op, domain))) {
-      unsupported[domain.empty() ? op : fmt::format("{}.{}", domain, op)].push_back(labelOf(node));
+    } else if (!findConverter(op) &&
+               !hasBody(onnx::OpSchemaRegistry::Schema(node.op_type(), domainOf(node)))) {
+      unsupported[op].push_back(labelOf(node));
     }
   }
   if (!unsupported.empty())

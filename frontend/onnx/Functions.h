@@ -10,7 +10,6 @@ namespace plait::importer {
 class Opsets {
 public:
   Opsets() = default;
-  /// Throws Error if the standard opset is too old.
   Opsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto> &imports,
          Opsets inherited = {});
 
@@ -24,6 +23,9 @@ private:
 /// The node's domain, which is empty for the standard one.
 std::string domainOf(const onnx::NodeProto &node);
 
+/// The node's op, after its domain and a dot unless that is the standard one.
+std::string qualifiedOp(const onnx::NodeProto &node);
+
 /// A function, with the attributes of one call and the defaults of the others.
 struct Call {
   const onnx::FunctionProto &body;
@@ -32,12 +34,12 @@ struct Call {
 
 class Functions {
 public:
-  explicit Functions(Model &model);
+  explicit Functions(const Context &context);
 
   const onnx::FunctionProto *findLocal(const onnx::NodeProto &node) const;
 
   /// The body of `node`, which has no converter. Throws Error if there is none.
-  Call expand(const onnx::NodeProto &node, int64_t opset, const Inputs &inputs,
+  Call expand(const onnx::NodeProto &node, int64_t opset, const Data &inputs,
               Attributes attributes) const;
 
   /// Throws one Error that lists every op among `nodes`, and in the functions that they call,
@@ -46,6 +48,7 @@ public:
 
 private:
   Model &model;
+  const ImportOptions &options;
   std::map<std::array<std::string, 3>, const onnx::FunctionProto *> local;
 };
 

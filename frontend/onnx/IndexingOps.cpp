@@ -1,15 +1,26 @@
 #include "frontend/array/Ops.h"
+#include "frontend/array/Selection.h"
 #include "frontend/onnx/Converters.h"
 
 namespace plait::importer {
 namespace {
 
-Reduction reductionOf(Node &node) {
-  return node.choice<Reduction>("reduction", {{"none", Reduction::Replace},
-                                              {"add", Reduction::Add},
-                                              {"mul", Reduction::Mul},
-                                              {"min", Reduction::Min},
-                                              {"max", Reduction::Max}});
+/// `put` combines updates into data. A mean counts the element that was there.
+Array scatterWith(Node &node, const std::function<Array(Array, Array, Reduction)> &put) {
+  Array x = node.input(0), updates = node.input(2);
+  auto reduction = node.choice<std::optional<Reduction>>("reduction", {{"none", Reduction::Replace},
+                                                                       {"add", Reduction::Add},
+                                                                       {"mul", Reduction::Mul},
+                                                                       {"min", Reduction::Min},
+                                                                       {"max", Reduction::Max},
+                                                                       {"mean", std::nullopt}});
+  if (reduction)
+    return put(x, updates, *reduction);
+  auto ones = [&](Array like) { return full(node.graph, like.shape(), 1, DType::I64); };
+  Array counts = put(ones(x), ones(updates), Reduction::Add);
+  DType wide = isFloat(x.dtype()) ? DType::F64 : isSigned(x.dtype()) ? DType::I64 : DType::U64;
+  Array sums = put(astype(x, wide), updates, Reduction::Add);
+  return astype((isFloat(wide) ? divide : floorDivide)(sums, astype(counts, wide)), x.dtype());
 }
 
 /// The last axis of `tuples` lists coordinates. Its first `batchAxes` are those of the data.
@@ -37,12 +48,31 @@ Array importGatherND(Node &node) {
 }
 
 Array importScatterElements(Node &node) {
-  return putAlongAxis(node.input(0), node.input(1), node.input(2), node.integer("axis", 0),
-                      reductionOf(node));
+  return scatterWith(node, [&](Array x, Array updates, Reduction reduction) {
+    return putAlongAxis(x, node.input(1), updates, node.integer("axis", 0), reduction);
+  });
 }
 
 Array importScatterND(Node &node) {
-  return scatter(node.input(0), unpackIndices(node.input(1), 0), node.input(2), reductionOf(node));
+  return scatterWith(node, [&](Array x, Array updates, Reduction reduction) {
+    return scatter(x, unpackIndices(node.input(1), 0), updates, reduction);
+  });
+}
+
+/// The first input, which is flattened unless there is an `axis`.
+Array alongAxisOrFlat(Node &node) {
+  Array x = node.input(0);
+  return node.find<int64_t>("axis") ? x : flatten(x, 0, x.rank());
+}
+
+Array importCompress(Node &node) {
+  return compress(alongAxisOrFlat(node), node.input(1), node.integer("axis", 0));
+}
+
+Arrays importUnique(Node &node) {
+  auto [values, firsts, inverse, counts] =
+      unique(alongAxisOrFlat(node), node.integer("axis", 0), node.flag("sorted", true));
+  return {values, firsts, inverse, counts};
 }
 
 // Writes each batch entry's update into a cache, from a position of its own.
@@ -71,8 +101,8 @@ Array importReverseSequence(Node &node) {
 }
 
 Array importOneHot(Node &node) {
-  Array hot =
-      oneHot(astype(node.input(0), DType::I64), toSize(node.input(1)), node.integer("axis", -1));
+  Array hot = oneHot(astype(node.input(0), DType::I64),
+                     sizeFrom(astype(node.scalarInput(1), DType::I64)), node.integer("axis", -1));
   return where(hot, takeOne(node.input(2), 1, 0), takeOne(node.input(2), 0, 0));
 }
 
@@ -83,9 +113,11 @@ Array importTrilu(Node &node) {
 }
 
 constexpr Converter kConverters[] = {
-    {"Gather", importGather},
+    {"Compress", importCompress},
+    {"Gather", moving<importGather>},
     {"GatherElements", importGatherElements},
     {"GatherND", importGatherND},
+    {"NonZero", [](Node &node) { return nonzero(node.input(0)); }},
     {"OneHot", importOneHot},
     {"ReverseSequence", importReverseSequence},
     {"Scatter", importScatterElements},
@@ -93,6 +125,7 @@ constexpr Converter kConverters[] = {
     {"ScatterND", importScatterND},
     {"TensorScatter", importTensorScatter},
     {"Trilu", importTrilu},
+    {"Unique", importUnique},
 };
 
 } // namespace

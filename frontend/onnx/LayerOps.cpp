@@ -67,8 +67,13 @@ Arrays importBatchNormalization(Node &node) {
     return batchNorm(x, mean, variance, node.input(1), node.input(2), epsilonOf(node));
   };
   double momentum = node.real("momentum", 0.9F);
-  if (!node.flag("spatial", true))
-    throw Error("spatial = 0 is not supported");
+  node.ignore({"is_test"});
+  if (!node.flag("spatial", true)) { // Each element has statistics of its own.
+    auto flat = [](Array y) { return flatten(y, 0, y.rank()); };
+    return {reshape(batchNorm(flatten(x, 1, x.rank()), flat(runningMean), flat(runningVariance),
+                              flat(node.input(1)), flat(node.input(2)), epsilonOf(node)),
+                    x.shape())};
+  }
   if (!node.flag("training_mode"))
     return {normalize(runningMean, runningVariance)};
 

@@ -1,5 +1,6 @@
 #include "frontend/onnx/Metadata.h"
 
+#include "frontend/onnx/Datum.h"
 #include "frontend/onnx/Model.h"
 
 #include "llvm/ADT/StringRef.h"

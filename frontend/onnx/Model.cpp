@@ -1,5 +1,6 @@
 #include "frontend/onnx/Model.h"
 
+#include "frontend/onnx/Datum.h"
 #include "support/Error.h"
 
 #include "llvm/Support/MemoryBuffer.h"
@@ -13,13 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using onnx::TensorProto;
-
-/// In the order of DType.
-constexpr std::array<int, kDTypes.size()> kTypeCodes{
-    TensorProto::BOOL,   TensorProto::INT8,    TensorProto::INT16,    TensorProto::INT32,
-    TensorProto::INT64,  TensorProto::UINT8,   TensorProto::UINT16,   TensorProto::UINT32,
-    TensorProto::UINT64, TensorProto::FLOAT16, TensorProto::BFLOAT16, TensorProto::FLOAT,
-    TensorProto::DOUBLE};
 
 std::shared_ptr<llvm::MemoryBuffer> mapFile(const fs::path &path, std::string_view role) {
   std::error_code error;
@@ -111,18 +105,19 @@ Tensor normalizeBools(const Tensor &bools) {
   return normal;
 }
 
-} // namespace
-
-DType toDType(int64_t code) {
-  if (auto *found = std::ranges::find(kTypeCodes, code); found != kTypeCodes.end())
-    return kDTypes[found - kTypeCodes.begin()].dtype;
-  const std::string &name = onnx::TensorProto_DataType_Name(static_cast<int>(code));
-  throw Error("the element type {} is not supported", name.empty() ? std::to_string(code) : name);
+/// Gives each of the elements that share a byte, low bits first, one of its own.
+Tensor unpack(const Tensor &packed, const array::NarrowFormat &format, std::vector<int64_t> sizes) {
+  Tensor codes(format.storage(), std::move(sizes));
+  std::span<const uint8_t> bytes = packed.as<uint8_t>();
+  int64_t mask = (1 << format.bits) - 1, lowest = format.lowest(), bit = 0;
+  for (int8_t &code : codes.as<int8_t>()) {
+    code = static_cast<int8_t>((((bytes[bit / 8] >> bit % 8) - lowest) & mask) + lowest);
+    bit += format.bits;
+  }
+  return codes;
 }
 
-int toTypeCode(DType dtype) { return kTypeCodes[static_cast<size_t>(dtype)]; }
-
-bool isSupportedType(int64_t code) { return std::ranges::count(kTypeCodes, code) > 0; }
+} // namespace
 
 struct Model::Messages {
   onnx::ModelProto model;
@@ -150,12 +145,17 @@ onnx::FunctionProto &Model::newFunction() { return messages->functions.emplace_b
 
 Tensor Model::tensor(const TensorProto &proto) {
   try {
-    DType dtype = toDType(proto.data_type());
-    std::vector<int64_t> sizes(proto.dims().begin(), proto.dims().end());
+    auto [dtype, format] = toElementType(proto.data_type());
+    std::vector<int64_t> shape(proto.dims().begin(), proto.dims().end()), sizes = shape;
+    bool isPacked = format && format->bits < 8;
+    if (isPacked)
+      sizes = {(countElements(shape) + 8 / format->bits - 1) / (8 / format->bits)};
     Tensor tensor = proto.data_location() == TensorProto::EXTERNAL
                         ? externalTensor(proto, dtype, sizes)
                     : proto.has_raw_data() ? viewBytes(messages, proto.raw_data(), dtype, sizes)
                                            : copyTypedData(proto, dtype, sizes);
+    if (isPacked)
+      return unpack(tensor, *format, shape);
     return dtype == DType::Bool ? normalizeBools(tensor) : tensor;
   } catch (const Error &error) {
     throw Error("tensor '{}': {}", proto.name(), error.what());

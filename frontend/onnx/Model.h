@@ -19,11 +19,6 @@ class MemoryBuffer;
 
 namespace plait::importer {
 
-/// Converts between element types and ONNX's codes for them. Throws Error for a type Plait lacks.
-DType toDType(int64_t code);
-int toTypeCode(DType dtype);
-bool isSupportedType(int64_t code);
-
 class Model {
 public:
   /// Throws Error unless `file` holds a model, as protobuf or, if it is an `.onnxtxt`, as text.
@@ -35,7 +30,8 @@ public:
   /// An empty function that lives as long as `proto`.
   onnx::FunctionProto &newFunction();
 
-  /// The elements of a tensor of this model or of one of its functions. Raw ones are not copied.
+  /// The elements of a tensor of this model or of one of its functions. Raw ones are not copied,
+  /// unless they are narrower than a byte and so get one each.
   Tensor tensor(const onnx::TensorProto &proto);
 
 private:

@@ -3,11 +3,20 @@
 #include "support/Error.h"
 #include "support/Tensor.h"
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 
 namespace plait {
+
+namespace array {
+class Array;
+} // namespace array
+
+/// Traces the outputs of one node, which CustomOp.h describes. It may be called more than once.
+struct CustomNode;
+using CustomOp = std::function<std::vector<array::Array>(const CustomNode &)>;
 
 /// How to specialize a model. A name that the model does not have is an error.
 struct ImportOptions {
@@ -25,6 +34,17 @@ struct ImportOptions {
   /// Keeps every float initializer but scalars as a named parameter, even one that looks like the
   /// constant of a formula.
   bool keepWeights = false;
+  /// Each is `OUTPUT=INPUT`, where a `*` on both sides stands for the same text. A context keeps
+  /// these outputs and feeds them back, so they leave the signature with their inputs.
+  std::vector<std::string> states;
+  /// Functions that stand for ops, by `domain.OpType`, or by `OpType` in the standard domain.
+  std::map<std::string, CustomOp> customOps;
+};
+
+/// The model can be imported only if the shapes of its inputs are fixed.
+class NeedsShapes : public Error {
+public:
+  using Error::Error;
 };
 
 /// An input decides a rank, an axis or a size, so `ImportOptions::constants` must give its value.

@@ -20,7 +20,7 @@ bool isStandard(const onnx::NodeProto &node) {
 bool isLayer(std::string_view op) {
   return op.ends_with("Normalization") ||
          llvm::is_contained({"Conv", "ConvTranspose", "Gemm", "MatMul", "PRelu", "QuantizeLinear",
-                             "DequantizeLinear"},
+                             "DequantizeLinear", "MatMulNBits", "GRU", "LSTM", "RNN"},
                             op);
 }
 

@@ -1,4 +1,5 @@
 #include "frontend/array/Ops.h"
+#include "frontend/array/Sequential.h"
 #include "frontend/onnx/Converters.h"
 
 namespace plait::importer {
@@ -51,7 +52,7 @@ Array importGlobalLpPool(Node &node) {
 Arrays importTopK(Node &node) {
   Array x = node.input(0);
   int64_t axis = node.integer("axis", -1);
-  Expr count = node.opset < 10 ? node.get<int64_t>("k") : toSize(node.input(1));
+  Expr count = node.opset < 10 ? node.get<int64_t>("k") : sizeFrom(node.scalarInput(1));
   node.ignore({"sorted"});
   Array positions = narrow(argsort(x, axis, node.flag("largest", true)), axis, 0, count);
   return {takeAlongAxis(x, positions, axis), positions};
@@ -60,18 +61,16 @@ Arrays importTopK(Node &node) {
 Array importEinsum(Node &node) { return einsum(node.get<std::string>("equation"), node.inputs()); }
 
 Array importGemm(Node &node) {
-  auto operand = [&](size_t index, std::string_view isTransposed) {
-    Array x = node.input(index);
-    return node.flag(isTransposed) && x.rank() > 1 ? swapAxes(x, -2, -1) : x;
-  };
-  auto scaled = [](Array x, double factor) {
-    return factor == 1 ? x : (isFloat(x.dtype()) ? x : astype(x, DType::F64)) * factor;
-  };
-  Array y = scaled(matmul(operand(0, "transA"), operand(1, "transB")), node.real("alpha", 1));
-  double beta = node.real("beta", 1);
-  if (std::optional<Array> addend = node.optionalInput(2); addend && beta != 0)
-    y = y + broadcastTo(scaled(*addend, beta), y.shape());
-  return astype(y, node.input(0).dtype());
+  node.ignore({"broadcast"});
+  return gemm(node, node.input(0), node.input(1), node.optionalInput(2), node.real("beta", 1));
+}
+
+Array importGroupedMatMul(Node &node) {
+  Array weights = node.input(1), groups = node.input(2);
+  Array y =
+      groupedMatmul(node.input(0), node.flag("transB") ? swapAxes(weights, 1, 2) : weights, groups);
+  std::optional<Array> bias = node.optionalInput(3);
+  return bias ? y + take(*bias, groups, 0) : y;
 }
 
 constexpr Converter kConverters[] = {
@@ -79,11 +78,15 @@ constexpr Converter kConverters[] = {
     {"ArgMin", position<argmin>},
     {"CumProd", cumulative<cumprod>},
     {"CumSum", cumulative<cumsum>},
+    {"Det", [](Node &node) { return determinant(node.input(0)); }},
     {"Einsum", importEinsum},
     {"Gemm", importGemm},
     {"GlobalAveragePool", globalPool<mean>},
     {"GlobalLpPool", importGlobalLpPool},
     {"GlobalMaxPool", globalPool<max>},
+    {"GroupedMatMul", importGroupedMatMul},
+    {"LogCumSumExp",
+     [](Node &node) { return logCumSumExp(node.input(0), node.integer("axis", 0)); }},
     {"MatMul", [](Node &node) { return matmul(node.input(0), node.input(1)); }},
     {"ReduceL1", reduction<norm<1>>},
     {"ReduceL2", reduction<norm<2>>},
@@ -99,6 +102,19 @@ constexpr Converter kConverters[] = {
 };
 
 } // namespace
+
+Array gemm(Node &node, Array a, Array b, std::optional<Array> addend, double beta) {
+  auto operand = [&](Array x, std::string_view isTransposed) {
+    return node.flag(isTransposed) && x.rank() > 1 ? swapAxes(x, -2, -1) : x;
+  };
+  auto scaled = [](Array x, double factor) {
+    return factor == 1 ? x : (isFloat(x.dtype()) ? x : astype(x, DType::F64)) * factor;
+  };
+  Array y = scaled(matmul(operand(a, "transA"), operand(b, "transB")), node.real("alpha", 1));
+  if (addend && beta != 0)
+    y = y + broadcastTo(scaled(*addend, beta), y.shape());
+  return astype(y, a.dtype());
+}
 
 Converters reductionConverters() { return kConverters; }
 

@@ -1,3 +1,4 @@
+#include "frontend/array/DataSizes.h"
 #include "frontend/array/Ops.h"
 #include "frontend/onnx/Converters.h"
 
@@ -59,7 +60,8 @@ std::vector<ResizedAxis> byScales(Array x, const Ints &axes, const std::vector<d
       throw Error("{} is not a possible scale", scales[i]);
     Expr size = x.size(axes[i]);
     if (scales[i] != 1)
-      size = toSize(astype(sizeScalar(x.graph(), size), DType::F32) * scales[i]);
+      size =
+          sizeFrom(astype(astype(sizeScalar(x.graph(), size), DType::F32) * scales[i], DType::I64));
     targets.push_back({axes[i], size, scales[i]});
   }
   return targets;
@@ -87,6 +89,8 @@ std::vector<ResizedAxis> bySizes(Array x, const Ints &axes, const Shape &sizes, 
 Array importUpsample(Node &node) {
   Array x = node.input(0);
   auto scales = node.find<std::vector<double>>("scales");
+  if (node.opset < 7)
+    scales = {1, 1, node.get<double>("height_scale"), node.get<double>("width_scale")};
   ResizeOptions options{.interpolation = interpolationOf(node), .alignment = Alignment::Origins};
   for (const ResizedAxis &target :
        byScales(x, axisRange(0, x.rank()), scales ? *scales : toReals(node.input(1)))) {
@@ -110,7 +114,7 @@ Array importResize(Node &node) {
   if (scales.has_value() == sizes.has_value())
     throw Error("exactly one of scales and sizes is needed");
   std::vector<ResizedAxis> targets =
-      sizes ? bySizes(x, axes, toSizes(*sizes), fit) : byScales(x, axes, toReals(*scales));
+      sizes ? bySizes(x, axes, sizesFrom(*sizes), fit) : byScales(x, axes, toReals(*scales));
   if (region && options.alignment == Alignment::Region) {
     std::vector<double> ends = toReals(*region);
     checkOnePerAxis("roi", ends.size(), 2 * axes.size());

@@ -1,4 +1,5 @@
 // Ops that make arrays or rearrange them.
+#include "frontend/array/DataSizes.h"
 #include "frontend/array/Ops.h"
 #include "frontend/onnx/Converters.h"
 
@@ -12,7 +13,7 @@ Array requiredList(Node &node, std::string_view name, size_t index) {
   return list ? *list : node.input(index);
 }
 
-Array importConstant(Node &node) {
+Datum importConstant(Node &node) {
   Graph &graph = node.graph;
   if (auto real = node.find<double>("value_float"))
     return scalar(graph, *real, DType::F32);
@@ -22,15 +23,14 @@ Array importConstant(Node &node) {
     return sizeScalar(graph, *integer);
   if (auto integers = node.list("value_ints", 0))
     return *integers;
-  if (auto tensor = node.find<Tensor>("value"))
-    return graph.constant(*tensor);
+  if (auto tensor = node.find<Datum>("value"))
+    return *tensor;
   throw Error("only dense constants of numbers are supported");
 }
 
-Array importConstantOfShape(Node &node) {
-  std::optional<Tensor> value = node.find<Tensor>("value");
-  Array fill = value ? node.graph.constant(*value) : scalar(node.graph, 0, DType::F32);
-  return broadcastTo(reshape(fill, {}), toSizes(node.input(0)));
+Datum importConstantOfShape(Node &node) {
+  Datum fill = node.find<Datum>("value").value_or(scalar(node.graph, 0, DType::F32));
+  return {broadcastTo(reshape(fill.codes(), {}), sizesFrom(node.input(0))), fill.format};
 }
 
 Array importEyeLike(Node &node) {
@@ -41,25 +41,48 @@ Array importEyeLike(Node &node) {
 
 Array importRange(Node &node) {
   node.ignore({"stash_type"}); // Halves are always computed in f32.
-  auto number = [&](size_t index) { return reshape(node.input(index), {}); };
-  return arange(number(0), number(1), number(2));
+  return arange(node.scalarInput(0), node.scalarInput(1), node.scalarInput(2));
 }
 
 Array importShape(Node &node) {
-  Array x = node.input(0);
+  Array x = node.datum(0).codes();
   return slice(sizeVector(node.graph, x.shape()),
                {{0, node.integer("start", 0), node.integer("end", x.rank())}});
 }
 
+/// The shape of a Reshape that depends on data, where any of `sizes` may turn out to be -1.
+Shape resolveInRun(Array x, const Arrays &sizes) {
+  Array others = sizeScalar(x.graph(), 1);
+  bool mayInfer = true;
+  for (Array size : sizes) {
+    others = others * where(equal(size, -1), 1, size);
+    mayInfer &= knownSize(size) != Expr(-1);
+  }
+  Shape shape;
+  for (Array size : sizes) {
+    std::optional<Expr> known = knownSize(size);
+    shape.push_back(
+        known ? *known
+              : sizeFrom(mayInfer ? where(equal(size, -1), x.count() / others, size) : size));
+  }
+  return shape;
+}
+
 // Unless `allowzero` is set, a 0 keeps the input's size.
 Array importReshape(Node &node) {
-  Array x = node.input(0);
-  Shape shape = toSizes(node.input(1));
-  if (!node.flag("allowzero"))
-    for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
-      if (shape[axis] == 0)
-        shape[axis] = x.size(axis);
-  return reshape(x, shape);
+  Array x = node.input(0), given = requiredList(node, "shape", 1);
+  bool keepsSizes = !node.flag("allowzero");
+  if (std::optional<Shape> shape = knownSizes(given)) {
+    for (int64_t axis = 0; keepsSizes && axis < std::ssize(*shape); ++axis)
+      if ((*shape)[axis] == 0)
+        (*shape)[axis] = x.size(axis);
+    return reshape(x, *shape);
+  }
+  Arrays sizes = scalarsOf(given);
+  for (int64_t axis = 0; keepsSizes && axis < std::min(std::ssize(sizes), x.rank()); ++axis)
+    if (std::optional<Expr> known = knownSize(sizes[axis]); !known || *known == 0)
+      sizes[axis] = where(equal(sizes[axis], 0), x.size(axis), sizes[axis]);
+  return reshape(x, resolveInRun(x, sizes));
 }
 
 Array importFlatten(Node &node) {
@@ -97,26 +120,54 @@ Array importTranspose(Node &node) {
 
 Array importExpand(Node &node) {
   Array x = node.input(0);
-  return broadcastTo(x, broadcastShapes(node.graph, x.shape(), toSizes(node.input(1))));
+  std::optional<Shape> shape = knownSizes(node.input(1));
+  if (!shape) {
+    Arrays sizes = scalarsOf(node.input(1));
+    for (int64_t back = 1; back <= std::min(std::ssize(sizes), x.rank()); ++back)
+      if (Array &size = sizes.end()[-back]; x.size(-back) != 1 && !knownSize(size))
+        size = where(equal(size, 1), x.size(-back), size);
+    std::ranges::transform(sizes, std::back_inserter(shape.emplace()), sizeFrom);
+  }
+  return broadcastTo(x, broadcastShapes(node.graph, x.shape(), *shape));
+}
+
+/// A slice of which only the run knows the ends or the step.
+Array sliceInRun(Array x, int64_t axis, Array start, Array end, Array step) {
+  const Expr &size = x.size(axis);
+  step = checked(clip(step, -Expr::kLargestSize, Expr::kLargestSize), notEqual(step, 0),
+                 "the step of a slice cannot be 0");
+  Array back = astype(less(step, 0), DType::I64);
+  auto wrapped = [&](Array index) { return where(less(index, 0), index + size, index); };
+  return take(
+      x, arange(clip(wrapped(start), 0, size - back), clip(wrapped(end), -back, size - back), step),
+      axis);
 }
 
 Array importSlice(Node &node) {
-  Shape starts = toSizes(requiredList(node, "starts", 1));
-  Shape ends = toSizes(requiredList(node, "ends", 2));
+  Array x = node.input(0);
+  Arrays starts = scalarsOf(requiredList(node, "starts", 1));
+  Arrays ends = scalarsOf(requiredList(node, "ends", 2));
   std::optional<Array> givenAxes = node.list("axes", 3), givenSteps = node.optionalInput(4);
   Ints axes = givenAxes ? toInts(*givenAxes) : axisRange(0, std::ssize(starts));
-  Ints steps = givenSteps ? toInts(*givenSteps) : Ints(starts.size(), 1);
+  Arrays steps =
+      givenSteps ? scalarsOf(*givenSteps) : Arrays(starts.size(), sizeScalar(node.graph, 1));
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size())
     throw Error("starts, ends, axes and steps differ in length");
+  axes = normalizeAxes(axes, x.rank());
   std::vector<Slice> slices;
   for (size_t i = 0; i < starts.size(); ++i) {
+    std::optional<Expr> start = knownSize(starts[i]), end = knownSize(ends[i]);
+    std::optional<Expr> step = knownSize(steps[i]);
+    if (!start || !end || !step || !step->constant()) {
+      x = sliceInRun(x, axes[i], starts[i], ends[i], steps[i]);
+      continue;
+    }
     // Unlike Python, ONNX moves a start before the first element up to it when stepping back.
-    Expr start = starts[i];
-    if (steps[i] < 0 && provablyLess(start, -1))
-      start = max(start + node.input(0).size(axes[i]), 0);
-    slices.push_back({axes[i], start, ends[i], steps[i]});
+    if (provablyLess(*step, 0) && provablyLess(*start, -1))
+      start = max(*start + x.size(axes[i]), 0);
+    slices.push_back({axes[i], *start, *end, step->constantTerm()});
   }
-  return slice(node.input(0), slices);
+  return slice(x, slices);
 }
 
 // Without sizes the pieces are equal, but for a shorter last one if `num_outputs` is given.
@@ -124,7 +175,7 @@ Arrays importSplit(Node &node) {
   Array x = node.input(0);
   int64_t axis = node.integer("axis", 0), count = node.outputCount;
   if (std::optional<Array> sizes = node.list("split", 1))
-    return split(x, toSizes(*sizes), axis);
+    return split(x, sizesFrom(*sizes), axis);
   if (node.integer("num_outputs", count) != count)
     throw Error("num_outputs is not the number of outputs");
   if (node.opset < 18)
@@ -136,15 +187,22 @@ Arrays importSplit(Node &node) {
 
 Array importPad(Node &node) {
   Array x = node.input(0);
-  Shape amounts = toSizes(requiredList(node, "pads", 1));
+  Arrays amounts = scalarsOf(requiredList(node, node.opset < 2 ? "paddings" : "pads", 1));
   std::optional<Array> fill = node.optionalInput(2), givenAxes = node.optionalInput(3);
   Ints axes = givenAxes ? normalizeAxes(toInts(*givenAxes), x.rank()) : axisRange(0, x.rank());
   if (amounts.size() != 2 * axes.size())
     throw Error("{} pads do not suit {} axes", amounts.size(), axes.size());
   Padding padding{Shape(x.rank(), 0), Shape(x.rank(), 0)};
   for (size_t i = 0; i < axes.size(); ++i) {
-    padding.low[axes[i]] = amounts[i];
-    padding.high[axes[i]] = amounts[axes.size() + i];
+    Array low = amounts[i], high = amounts[axes.size() + i];
+    if (!knownSize(low) || !knownSize(high)) { // A size that data gives cannot be negative.
+      x = sliceInRun(x, axes[i], maximum(-low, 0), maximum(minimum(high, 0) + x.size(axes[i]), 0),
+                     sizeScalar(node.graph, 1));
+      low = sizeScalar(node.graph, sizeFrom(maximum(low, 0)));
+      high = sizeScalar(node.graph, sizeFrom(maximum(high, 0)));
+    }
+    padding.low[axes[i]] = toSize(low);
+    padding.high[axes[i]] = toSize(high);
   }
   if (!fill || fill->count() == 0)
     fill = scalar(node.graph, node.real("value", 0), x.dtype());
@@ -175,29 +233,52 @@ Array importSpaceToDepth(Node &node) {
   return flatten(transpose(x, order), 1, 4);
 }
 
+Array importConcat(Node &node) {
+  return concatenate(node.inputs(),
+                     node.opset < 4 ? node.integer("axis", 1) : node.get<int64_t>("axis"));
+}
+
+// Before opset 6, it repeats one axis.
+Array importTile(Node &node) {
+  Array x = node.input(0);
+  if (node.opset >= 6)
+    return tile(x, sizesFrom(node.input(1)));
+  Shape repeats(x.rank(), 1);
+  repeats[normalizeAxis(toInt(node.input(2)), x.rank())] = toSize(node.input(1));
+  return tile(x, repeats);
+}
+
 constexpr Converter kConverters[] = {
-    {"Concat", [](Node &node) { return concatenate(node.inputs(), node.get<int64_t>("axis")); }},
+    {"Concat", moving<importConcat>},
     {"Constant", importConstant},
     {"ConstantOfShape", importConstantOfShape},
     {"DepthToSpace", importDepthToSpace},
-    {"Expand", importExpand},
+    {"Expand", moving<importExpand>},
     {"EyeLike", importEyeLike},
-    {"Flatten", importFlatten},
+    {"Flatten", moving<importFlatten>},
     {"Pad", importPad},
     {"Range", importRange},
-    {"Reshape", importReshape},
+    {"Reshape", moving<importReshape>},
     {"Shape", importShape},
-    {"Size", [](Node &node) { return sizeScalar(node.graph, node.input(0).count()); }},
-    {"Slice", importSlice},
+    {"Size", [](Node &node) { return sizeScalar(node.graph, node.datum(0).codes().count()); }},
+    {"Slice", moving<importSlice>},
     {"SpaceToDepth", importSpaceToDepth},
     {"Split", importSplit},
-    {"Squeeze", importSqueeze},
-    {"Tile", [](Node &node) { return tile(node.input(0), toSizes(node.input(1))); }},
-    {"Transpose", importTranspose},
-    {"Unsqueeze", importUnsqueeze},
+    {"Squeeze", moving<importSqueeze>},
+    {"Tile", moving<importTile>},
+    {"Transpose", moving<importTranspose>},
+    {"Unsqueeze", moving<importUnsqueeze>},
 };
 
 } // namespace
+
+Array moveAxis(Array x, int64_t from, int64_t to) {
+  Ints order = axisRange(0, x.rank());
+  from = normalizeAxis(from, x.rank());
+  std::erase(order, from);
+  order.insert(order.begin() + normalizeAxis(to, x.rank()), from);
+  return transpose(x, order);
+}
 
 Converters shapeConverters() { return kConverters; }
 

@@ -1,5 +1,7 @@
 #include "frontend/onnx/Signature.h"
 
+#include "frontend/onnx/RelatedSymbols.h"
+
 #include <algorithm>
 #include <fmt/ranges.h>
 #include <set>
@@ -40,7 +42,8 @@ void checkKeys(const auto &map, std::string_view kind, const std::vector<std::st
 
 Shape shapeOf(const DeclaredInput &input, const Dims &dims) {
   if (!input.sizes)
-    throw Error("the model gives no shape for the input '{}'; pass one with --shape", input.name);
+    throw NeedsShapes("the model gives no shape for the input '{}'; pass one with --shape",
+                      input.name);
   Shape shape;
   for (const DeclaredInput::Size &size : *input.sizes) {
     const auto *name = std::get_if<std::string>(&size);
@@ -51,54 +54,124 @@ Shape shapeOf(const DeclaredInput &input, const Dims &dims) {
   return shape;
 }
 
-/// Gives an input the shape `given`, and with it every size that it names.
-void fixShape(DeclaredInput &input, const Ints &given, Dims &dims) {
-  if (!input.sizes)
-    input.sizes.emplace(given.begin(), given.end());
-  Shape before = shapeOf(input, dims);
-  for (size_t axis = 0; axis < std::min(given.size(), before.size()); ++axis)
+/// The shape that the options give an input, or null.
+const Ints *givenShape(const DeclaredInput &input, const ImportOptions &options) {
+  if (auto value = options.constants.find(input.name); value != options.constants.end())
+    return &value->second.sizes();
+  auto shape = options.shapes.find(input.name);
+  return shape == options.shapes.end() ? nullptr : &shape->second;
+}
+
+/// Gives an input the shape `given`. The sizes that it names go to `implied`, for other inputs.
+void fixShape(DeclaredInput &input, const Ints &given, const Dims &dims, Dims &implied) {
+  auto fits = [](const Expr &size, int64_t number) { return !provablyUnequal(size, number); };
+  if (input.sizes && !std::ranges::equal(shapeOf(input, dims), given, fits))
+    throw Error("the input '{}' has the shape {}, which {} does not fit", input.name,
+                shapeOf(input, dims), given);
+  for (size_t axis = 0; input.sizes && axis < given.size(); ++axis)
     if (const auto *name = std::get_if<std::string>(&(*input.sizes)[axis]))
-      dims.emplace(*name, given[axis]);
-  if (shapeOf(input, dims) != Shape(given.begin(), given.end()))
-    throw Error("the input '{}' has the shape {}, which {} does not fit", input.name, before,
-                given);
+      implied.emplace(*name, given[axis]);
+  input.sizes.emplace(given.begin(), given.end());
+}
+
+/// An axis of an input that has a symbol of its own for the time being.
+struct SharedAxis {
+  Expr symbol() const { return Expr::symbol(fmt::format("{}\n{}", input, axis)); }
+
+  size_t input, axis;
+};
+
+/// The axes by their names, where there are several and the options leave one open.
+std::vector<std::vector<SharedAxis>> findSharedAxes(const std::vector<DeclaredInput> &inputs,
+                                                    const ImportOptions &options) {
+  std::map<std::string, std::vector<SharedAxis>> byName;
+  for (size_t i = 0; i < inputs.size(); ++i)
+    for (size_t axis = 0; inputs[i].sizes && axis < inputs[i].sizes->size(); ++axis)
+      if (const auto *name = std::get_if<std::string>(&(*inputs[i].sizes)[axis]))
+        byName[*name].push_back({i, axis});
+  auto isOpen = [&](const SharedAxis &at) { return !givenShape(inputs[at.input], options); };
+  std::vector<std::vector<SharedAxis>> groups;
+  for (const auto &[name, axes] : byName)
+    if (axes.size() > 1 && !options.dims.contains(name) && std::ranges::any_of(axes, isOpen))
+      groups.push_back(axes);
+  return groups;
 }
 
 } // namespace
 
-NamedArrays addInputs(array::Graph &graph, std::vector<DeclaredInput> inputs,
-                      const ImportOptions &options) {
+std::vector<DeclaredInput> chooseInputs(std::vector<DeclaredInput> inputs,
+                                        const ImportOptions &options) {
   std::erase_if(inputs, [&](const DeclaredInput &input) {
     return input.hasDefault && !options.constants.contains(input.name);
   });
+  nameSizes(inputs);
+  return inputs;
+}
+
+void separateSizes(
+    std::vector<DeclaredInput> &inputs, const ImportOptions &options,
+    const std::function<std::vector<Expr>(const std::vector<DeclaredInput> &)> &trace) {
+  std::vector<DeclaredInput> apart = inputs;
+  std::vector<std::vector<SharedAxis>> groups = findSharedAxes(inputs, options);
+  std::vector<Shape> symbols;
+  for (const std::vector<SharedAxis> &group : groups) {
+    symbols.emplace_back();
+    for (const SharedAxis &at : group) {
+      symbols.back().push_back(at.symbol());
+      (*apart[at.input].sizes)[at.axis] = at.symbol().asAtom()->name;
+    }
+  }
+  try {
+    if (!groups.empty())
+      symbols = mergeRelatedSymbols(symbols, trace(apart));
+  } catch (const Error &) {
+    return; // The model does need the names, or it will say what else is wrong.
+  }
+  for (size_t i = 0; i < groups.size(); ++i)
+    for (size_t j = 1; j < groups[i].size(); ++j) {
+      auto sizeAt = [&](size_t k) -> auto & {
+        return (*inputs[groups[i][k].input].sizes)[groups[i][k].axis];
+      };
+      size_t first = std::ranges::find(symbols[i], symbols[i][j]) - symbols[i].begin();
+      sizeAt(j) = first < j ? sizeAt(first) : DeclaredInput::Size();
+      nameSizes(inputs);
+    }
+}
+
+void checkNames(std::vector<DeclaredInput> inputs, const ImportOptions &options) {
   std::vector<std::string> names;
   for (const DeclaredInput &input : inputs)
     names.push_back(input.name);
   checkKeys(options.dims, "size", nameSizes(inputs));
   checkKeys(options.shapes, "input", names);
   checkKeys(options.constants, "input", names);
+}
 
+Data addInputs(array::Graph &graph, std::vector<DeclaredInput> inputs,
+               const ImportOptions &options) {
   Dims dims = options.dims;
   for (DeclaredInput &input : inputs) {
     if (auto shape = options.shapes.find(input.name); shape != options.shapes.end())
-      fixShape(input, shape->second, dims);
+      fixShape(input, shape->second, options.dims, dims);
     if (auto value = options.constants.find(input.name); value != options.constants.end()) {
-      if (value->second.dtype() != input.dtype)
-        throw Error("the input '{}' must be {}, not {}", input.name, input.dtype,
+      if (value->second.dtype() != input.type.dtype)
+        throw Error("the input '{}' must be {}, not {}", input.name, input.type.dtype,
                     value->second.dtype());
-      fixShape(input, value->second.sizes(), dims);
+      fixShape(input, value->second.sizes(), options.dims, dims);
     }
   }
 
-  NamedArrays arrays;
+  Data data;
   for (const DeclaredInput &input : inputs) {
     auto value = options.constants.find(input.name);
-    arrays.emplace_back(input.name,
-                        value != options.constants.end()
-                            ? graph.constant(value->second, input.name)
-                            : graph.input(input.name, input.dtype, shapeOf(input, dims)));
+    array::Array x = value != options.constants.end()
+                         ? graph.constant(value->second, input.name)
+                         : graph.input(input.name, input.type.dtype, shapeOf(input, dims));
+    const array::NarrowFormat *format = input.type.format;
+    // Kernels rely on the range of narrow integers, and callers may not keep to it.
+    data.emplace_back(format && format->isInteger() ? encode(x, *format) : x, format);
   }
-  return arrays;
+  return data;
 }
 
 Error unknownName(std::string_view kind, const std::string &name, std::vector<std::string> known) {

@@ -28,7 +28,8 @@ bool looksTrained(const StoredTensor &stored, const Tensor &tensor, bool keepsAl
 struct Record {
   const StoredTensor *stored;
   std::optional<Tensor> tensor = {};   ///< If it has been added.
-  std::optional<std::string> key = {}; ///< If it has been added once, and as a parameter.
+  std::optional<std::string> key = {}; ///< If it has been added as a parameter.
+  Datum added = {};
 };
 
 bool areSame(const Tensor &a, const Tensor &b) {
@@ -72,30 +73,33 @@ WeightRecorder::WeightRecorder(Model &model, array::Graph &graph, bool keepsAll)
 
 WeightRecorder::~WeightRecorder() = default;
 
-array::Array WeightRecorder::add(const onnx::TensorProto &proto) {
-  Tensor tensor = state->model.tensor(proto);
+Datum WeightRecorder::add(const onnx::TensorProto &proto) {
   auto found = state->records.find(&proto);
+  if (found != state->records.end() && found->second.added)
+    return found->second.added;
+  Tensor tensor = state->model.tensor(proto);
+  const array::NarrowFormat *format = toElementType(proto.data_type()).format;
   if (found == state->records.end()) // It is in a function, which is part of the graph.
-    return state->graph.constant(tensor);
+    return {state->graph.constant(tensor), format};
   Record &record = found->second;
   const std::string &name = record.stored->name;
   array::Array x = looksTrained(*record.stored, tensor, state->keepsAll)
                        ? weight(state->graph, tensor, name)
                        : state->graph.constant(tensor, name);
-  record.key = record.tensor ? std::nullopt : parameterKeyOf(x);
+  record.key = parameterKeyOf(x);
   record.tensor = tensor;
-  return x;
+  return record.added = {x, format};
 }
 
 SourceWeights WeightRecorder::describe() const {
   SourceWeights sources{.graphDigest = state->outline.digest};
   for (const StoredTensor &stored : state->outline.tensors) {
-    const auto &[_, tensor, key] = state->records.at(stored.proto);
+    const auto &[_, tensor, key, added] = state->records.at(stored.proto);
     if (!tensor && !(stored.isInitializer && isSupportedType(stored.proto->data_type())))
       continue;
     SourceWeight &source = sources.all.emplace_back(
         SourceWeight{.name = key.value_or(stored.name),
-                     .dtype = toDType(stored.proto->data_type()),
+                     .dtype = toElementType(stored.proto->data_type()).dtype,
                      .sizes = {stored.proto->dims().begin(), stored.proto->dims().end()},
                      .role = tensor ? Role::Replaceable : Role::Unused,
                      .uses = stored.uses});

@@ -1,7 +1,7 @@
 // The tensors that an ONNX model stores, as weights that can be replaced after compiling.
 #pragma once
 
-#include "frontend/array/Array.h"
+#include "frontend/onnx/Datum.h"
 #include "frontend/onnx/Model.h"
 #include "support/SourceWeights.h"
 
@@ -17,7 +17,7 @@ public:
   ~WeightRecorder();
 
   /// The array for an initializer or for the tensor of a Constant node.
-  array::Array add(const onnx::TensorProto &proto);
+  Datum add(const onnx::TensorProto &proto);
 
   /// Call it once the whole model has been translated.
   SourceWeights describe() const;

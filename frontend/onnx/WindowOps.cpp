@@ -1,4 +1,6 @@
 // Convolution and pooling.
+#include "frontend/array/DataSizes.h"
+#include "frontend/array/Detection.h"
 #include "frontend/array/Ops.h"
 #include "frontend/onnx/Converters.h"
 
@@ -50,8 +52,8 @@ Window readPaddedWindow(Node &node, const Window &plain, Array x) {
   return window;
 }
 
-Window readPoolWindow(Node &node) {
-  Window window = readPaddedWindow(node, Window(node.get<Ints>("kernel_shape")), node.input(0));
+Window readPoolWindow(Node &node, Array x) {
+  Window window = readPaddedWindow(node, Window(node.get<Ints>("kernel_shape")), x);
   // Any automatic padding, none included, fixes the number of windows.
   window.ceilMode =
       node.flag("ceil_mode") && node.find<std::string>("auto_pad").value_or("NOTSET") == "NOTSET";
@@ -98,7 +100,7 @@ Array columnMajorPositions(Array x) {
 
 Arrays importMaxPool(Node &node) {
   Array x = node.input(0);
-  Window window = readPoolWindow(node);
+  Window window = readPoolWindow(node, x);
   bool isColumnMajor = node.flag("storage_order");
   if (node.outputCount == 1)
     return {maxPool(x, window)};
@@ -106,27 +108,52 @@ Arrays importMaxPool(Node &node) {
   return {maxPool(x, window), isColumnMajor ? take(columnMajorPositions(x), indices, 0) : indices};
 }
 
-Array importAveragePool(Node &node) {
-  return averagePool(node.input(0), readPoolWindow(node), node.flag("count_include_pad"));
+Array importLpPool(Node &node) {
+  Array x = node.input(0);
+  return normPool(x, readPoolWindow(node, x),
+                  node.opset < 2 ? node.real("p", 2) : static_cast<double>(node.integer("p", 2)));
 }
 
-Array importLpPool(Node &node) {
-  return normPool(node.input(0), readPoolWindow(node), static_cast<double>(node.integer("p", 2)));
+Array importMaxUnpool(Node &node) {
+  Array x = node.input(0);
+  Window window = readWindow(node, Window(node.get<Ints>("kernel_shape")), x);
+  Shape shape = x.shape();
+  for (int64_t axis = 0; axis < window.rank(); ++axis)
+    shape[axis + 2] = (x.size(axis + 2) - 1) * window.strides[axis] + window.span(axis) -
+                      window.padding.low[axis] - window.padding.high[axis];
+  if (std::optional<Array> given = node.optionalInput(2))
+    shape = sizesFrom(*given);
+  Array zeros = full(node.graph, {product(shape)}, 0, x.dtype());
+  return reshape(scatter(zeros, {node.input(1)}, x, Reduction::Replace), shape);
+}
+
+Array importDeformConv(Node &node) {
+  Array x = node.input(0), weights = node.input(1);
+  return addBias(deformConv(x, weights, node.input(2), node.optionalInput(4),
+                            readWindow(node, windowOf(weights), x), node.integer("group", 1),
+                            node.integer("offset_group", 1)),
+                 node.optionalInput(3));
 }
 
 // The input is [N, C * window, positions].
 Array importCol2Im(Node &node) {
   Ints block = toInts(node.input(2));
   Array windows = unflatten(node.input(0), 1, {-1, countElements(block)});
-  Shape shape = toSizes(node.input(1));
+  Shape shape = sizesFrom(node.input(1));
   shape.insert(shape.begin(), {windows.size(0), windows.size(1)});
   Array image = full(node.graph, shape, 0, windows.dtype());
   return sumWindows(swapAxes(windows, 2, 3), shape, readWindow(node, Window(block), image));
 }
 
 constexpr Converter kConverters[] = {
-    {"AveragePool", importAveragePool},     {"Col2Im", importCol2Im}, {"Conv", importConv},
-    {"ConvTranspose", importConvTranspose}, {"LpPool", importLpPool}, {"MaxPool", importMaxPool},
+    {"AveragePool", [](Node &node) { return averagePool(node, node.input(0)); }},
+    {"Col2Im", importCol2Im},
+    {"Conv", importConv},
+    {"ConvTranspose", importConvTranspose},
+    {"DeformConv", importDeformConv},
+    {"LpPool", importLpPool},
+    {"MaxPool", importMaxPool},
+    {"MaxUnpool", importMaxUnpool},
 };
 
 } // namespace
@@ -134,6 +161,10 @@ constexpr Converter kConverters[] = {
 Array convolve(Node &node, Array x, Array weights, std::optional<Array> bias) {
   Window window = readPaddedWindow(node, windowOf(weights), x);
   return addBias(conv(x, weights, window, node.integer("group", 1)), bias);
+}
+
+Array averagePool(Node &node, Array x) {
+  return averagePool(x, readPoolWindow(node, x), node.flag("count_include_pad"));
 }
 
 Converters windowConverters() { return kConverters; }

@@ -5,6 +5,7 @@
 #include "api/Emit.h"
 #include "frontend/array/Call.h"
 #include "python/bindings/Casters.h"
+#include "python/bindings/CustomOps.h"
 #include "python/bindings/Exchange.h"
 #include "python/bindings/ResultPool.h"
 #include "python/bindings/Runner.h"
@@ -65,7 +66,8 @@ Program load(const fs::path &file, LoadOptions options, bool keepWeights,
   if (contents)
     options.contents.emplace(contents->c_str(), contents->size());
   try {
-    return withoutGil([&] { return loadProgram(file, options); });
+    auto read = [&] { return loadProgram(file, options); };
+    return options.customOps.empty() ? withoutGil(read) : read();
   } catch (const NeedsConstant &need) {
     nb::object error = nb::module_::import_("plait._core").attr("Error")(need.forLibraries());
     error.attr("_needed_input") = need.input;
@@ -184,7 +186,11 @@ void bindCompiler(nb::module_ &module) {
   nb::class_<LoadOptions>(module, "LoadOptions", "Changes to a program's signature.")
       .def("__init__", constructOptions, "dims"_a, "shapes"_a, "constants"_a, "outputs"_a,
            "io_precision"_a.none(), "states"_a = std::vector<std::string>(),
-           "max_length"_a.none() = nb::none());
+           "max_length"_a.none() = nb::none())
+      .def(
+          "set_custom_ops",
+          [](LoadOptions &options, const nb::dict &functions) { setCustomOps(options, functions); },
+          "functions"_a);
   nb::class_<Program>(module, "Program", "A graph with its constants. `str` gives its IR.")
       .def_static("_load", load, "file"_a, "options"_a, "keep_weights"_a, "contents"_a = nb::none())
       .def("__str__", [](Program &program) { return intact(program).str(); })

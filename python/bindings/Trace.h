@@ -9,6 +9,10 @@ namespace plait::python {
 /// `_core.Graph`. A thread records into one trace at a time: the last that it has begun.
 class Trace : public std::enable_shared_from_this<Trace> {
 public:
+  Trace() = default;
+  /// Records into a graph that outlives it.
+  explicit Trace(array::Graph &borrowed) : recorded(&borrowed, [](array::Graph *) {}) {}
+
   /// Null if this thread is not tracing.
   static std::shared_ptr<Trace> current();
 
@@ -25,7 +29,7 @@ public:
   array::Graph &graph();
 
 private:
-  std::unique_ptr<array::Graph> recorded = std::make_unique<array::Graph>();
+  std::shared_ptr<array::Graph> recorded = std::make_shared<array::Graph>();
   std::shared_ptr<Trace> outer;
   std::string name;
   const void *firstFrame = nullptr;

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from plait import _core
 from plait._array import Array, Operand, as_array, graph, is_traced, value_of
 from plait._core import Error, Port, Program
+from plait._custom_ops import CustomOps, adapt
 from plait._options import CodeOptions, Compiler, FilePath, Precision
 from plait._tracing import current_graph, traceable
 
@@ -271,6 +272,7 @@ def compile(
     ops: Mapping[Any, Callable[..., Any]] | None = None,
     state: Mapping[str, str] | None = None,
     max_length: int | None = None,
+    custom_ops: CustomOps | None = None,
     **options: Unpack[CodeOptions],
 ) -> Model:
     """Compiles a model's file, ONNX bytes, or a program from `trace` or `torch.export.export`.
@@ -287,6 +289,8 @@ def compile(
         state: For outputs that the model is to keep and feed back, the names of their inputs.
             A `*` stands for the same text in both: `{"present.*": "past_key_values.*"}`.
         max_length: The most that such a state may grow to.
+        custom_ops: Functions that stand for ONNX ops, by `domain.OpType`. Each is traced with a
+            node's inputs, and with its attributes as keywords.
         options: See `CodeOptions`.
     """
     compiler = Compiler(**options)
@@ -302,6 +306,7 @@ def compile(
         source, defaults = import_program(source, ops)
     elif ops:
         raise Error("`ops` is for a program of PyTorch's")
+    changes.set_custom_ops(adapt(custom_ops))
     if isinstance(source, Program):
         copy = functools.partial(source._specialize, changes)
         return Model(compiler.compile(copy()), copy, defaults)

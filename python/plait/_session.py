@@ -12,6 +12,7 @@ import numpy as np
 
 from plait import _core
 from plait._core import Error, Program
+from plait._custom_ops import CustomOps, adapt
 from plait._model import IN_MEMORY, Model
 from plait._options import Compiler, FilePath
 from plait._session_options import SessionOptions
@@ -20,7 +21,21 @@ Provider: TypeAlias = str | tuple[str, Mapping[str, Any]]
 
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _MOST_VARIANTS = 32
-_DTYPES = {"tensor(float)": "float32", "tensor(double)": "float64"}  # The others are NumPy's.
+# ONNX's names for element types, where NumPy or ml_dtypes has another.
+_DTYPES = {"float": "float32", "double": "float64"}
+# The types that cross a model's signature as one code to a byte, with the type of that byte.
+_NARROW = {
+    "int2": ("int2", np.int8),
+    "int4": ("int4", np.int8),
+    "uint2": ("uint2", np.uint8),
+    "uint4": ("uint4", np.uint8),
+    "float4e2m1": ("float4_e2m1fn", np.uint8),
+    "float8e4m3fn": ("float8_e4m3fn", np.uint8),
+    "float8e4m3fnuz": ("float8_e4m3fnuz", np.uint8),
+    "float8e5m2": ("float8_e5m2", np.uint8),
+    "float8e5m2fnuz": ("float8_e5m2fnuz", np.uint8),
+    "float8e8m0": ("float8_e8m0fnu", np.uint8),
+}
 
 
 @dataclass
@@ -64,11 +79,35 @@ def _choose_provider(providers: Sequence[Provider]) -> str:
     return _CPU
 
 
+def _element_name(port: NodeArg) -> str:
+    return port.type[len("tensor(") : -1]
+
+
+def _narrow_type(element: str) -> Any:
+    import ml_dtypes  # Only such models need it.
+
+    return getattr(ml_dtypes, _NARROW[element][0])
+
+
 def _convert(port: NodeArg, given: Any) -> Any:
-    """Lists take the declared element type."""
-    if not isinstance(given, list | tuple):
+    """Lists take the declared element type, and arrays of a narrow one become its codes."""
+    element = _element_name(port)
+    if isinstance(given, list | tuple):
+        narrow = element in _NARROW
+        given = np.asarray(
+            given, _narrow_type(element) if narrow else _DTYPES.get(element, element)
+        )
+    if element not in _NARROW or getattr(given, "dtype", None) != _narrow_type(element):
         return given
-    return np.asarray(given, _DTYPES.get(port.type) or port.type[len("tensor(") : -1])
+    byte = _NARROW[element][1]
+    return np.asarray(given).view(byte) if "float" in element else np.asarray(given, byte)
+
+
+def _restore(port: NodeArg, codes: Any) -> Any:
+    element = _element_name(port)
+    if element not in _NARROW or codes.dtype != _NARROW[element][1]:
+        return codes
+    return (codes.view if "float" in element else codes.astype)(_narrow_type(element))
 
 
 class InferenceSession:
@@ -82,6 +121,7 @@ class InferenceSession:
         sess_options: Plait's `SessionOptions`, or ONNX Runtime's.
         providers: The first that is available is used, or else the CPU.
         provider_options: For each provider, its options.
+        custom_ops: As for `plait.compile`.
     """
 
     def __init__(
@@ -90,6 +130,8 @@ class InferenceSession:
         sess_options: Any = None,
         providers: Sequence[Provider] | None = None,
         provider_options: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        custom_ops: CustomOps | None = None,
         **ignored: Any,
     ) -> None:
         if isinstance(path_or_bytes, bytes):
@@ -97,6 +139,7 @@ class InferenceSession:
         else:
             self._file, contents = Path(path_or_bytes).absolute(), None
         self._contents: bytes | None = contents
+        self._custom_ops = dict(custom_ops or {})
         self._options = sess_options or SessionOptions()
         self._threads: int | None = self._options.intra_op_num_threads or None
         if provider_options:
@@ -117,7 +160,8 @@ class InferenceSession:
         self._metadata = ModelMetadata(*fields)
         dims = getattr(self._options, "_dims", {})
         self._dims = {n: dims[n] for _, _, shape in ports[0] for n in shape or () if n in dims}
-        self._has_ranks = all(shape is not None for _, _, shape in ports[0])
+        # An input that is no tensor of numbers has no type, and is refused at once.
+        self._has_ranks = all(shape is not None or not kind for _, kind, shape in ports[0])
         self._inputs, self._outputs, self._overridable = (
             {
                 name: NodeArg(name, kind, [self._dims.get(n, n) for n in shape or ()])
@@ -129,6 +173,7 @@ class InferenceSession:
     def _load(self, shapes: dict[str, Any], constants: dict[str, Any]) -> Program:
         dims = {name: (size, size) for name, size in self._dims.items()}
         options = _core.LoadOptions(dims, shapes, constants, [], None)
+        options.set_custom_ops(adapt(self._custom_ops))
         return Program._load(self._file, options, keep_weights=False, contents=self._contents)
 
     def _compile(self, program: Program) -> Model:
@@ -211,7 +256,8 @@ class InferenceSession:
             with self._lock:
                 model = self._variant_for({k: _core.borrow_array(x) for k, x in feed.items()})
         outputs = model(*(feed[port.name] for port in model.inputs))
-        return [outputs[name] for name in output_names] if output_names else list(outputs)
+        names = output_names or outputs.keys()
+        return [_restore(self._outputs[name], outputs[name]) for name in names]
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that every run needs."""

@@ -93,8 +93,8 @@ TEST_F(ArrayTest, SizesSurviveARoundTripThroughFloats) {
 
 TEST_F(ArrayTest, FloatArithmeticThatRoundsIsNotFolded) {
   Array size = astype(sizeScalar(graph, n), DType::F32);
-  EXPECT_THAT([&] { toSize(size * 0.7); }, refuses("--dim"));
-  EXPECT_THAT([&] { toSize(size / 3 * 3); }, refuses("--dim"));
+  EXPECT_THAT([&] { toSize(size * 0.7); }, refuses("symbolic sizes"));
+  EXPECT_THAT([&] { toSize(size / 3 * 3); }, refuses("symbolic sizes"));
 }
 
 TEST_F(ArrayTest, FoldedSizesEqualTheOpsTheyReplace) {

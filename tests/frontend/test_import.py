@@ -41,7 +41,7 @@ def test_a_chain_of_50000_nodes_in_reverse_imports(reference):
 
 
 def test_an_unsupported_op_that_no_output_needs_is_left_out(reference):
-    assert_close(reference.run(unary("z = NonZero(x) y = Neg(x)"), {"x": X}), {"y": -X})
+    assert_close(reference.run(unary("z = Unheard(x) y = Neg(x)"), {"x": X}), {"y": -X})
 
 
 def test_an_opset_from_the_future_imports(reference):
@@ -62,8 +62,7 @@ def test_an_opset_from_the_future_imports(reference):
         ('y = Gelu<approximate = "sigmoid">(x)', 21, "approximate 'sigmoid' is not supported"),
         ("y = Softmax<axis = 1>(x)", 21, "node 'y' (Softmax of f32[3]): axis 1 is out of range"),
         ("y = Cast<to = 8>(x)", 21, "STRING is not supported"),
-        ("y = Neg(x)", 6, "opset 6"),
-        ("n = Size(x) y = HammingWindow(n)", 99, "only up to opset"),
+        ("n = Shape(x) y = CenterCropPad(x, n)", 99, "only up to opset"),
     ],
 )
 def test_bad_graph_is_refused(plait, body, opset, cause):
@@ -87,9 +86,9 @@ def test_a_function_that_calls_itself_is_refused(plait):
 
 
 def test_unsupported_ops_inside_functions_are_listed_with_the_rest(plait):
-    functions = f"{LOCAL} F(a) => (b) {{ b = NonZero(a) }}"
-    model = unary("a = local.F(x) y = Unique(a)", functions=functions)
-    assert "NonZero ('b'), Unique ('y')" in refusal(plait, model)
+    functions = f"{LOCAL} F(a) => (b) {{ b = Unseen(a) }}"
+    model = unary("a = local.F(x) y = Unheard(a)", functions=functions)
+    assert "Unheard ('y'), Unseen ('b')" in refusal(plait, model)
 
 
 BRANCHING = """(float[n] x) => (float[n] y) {
@@ -114,8 +113,56 @@ def test_if_on_a_symbolic_size_is_decided_in_the_run(plait, size, sign):
     assert_close(plait.run(BRANCHING, {"x": x}), {"y": sign * 2 * x})
 
 
-def test_if_whose_branches_differ_in_type_asks_for_the_size(plait):
-    assert "--dim" in refusal(plait, BRANCHING.replace("Abs(later)", "Concat<axis=0>(x, x)"))
+LIFTING = BRANCHING.replace("Abs(later)", "Flatten<axis = 0>(x)")
+
+
+def test_if_whose_branches_differ_in_rank_asks_for_the_size(plait):
+    assert "--dim" in refusal(plait, LIFTING)
+
+
+def test_running_a_model_fixes_the_sizes_that_it_needs(plait):
+    assert_close(plait.run(LIFTING, {"x": X}), {"y": X[None]})
+
+
+def test_running_a_model_supplies_a_missing_shape(plait):
+    model = unary("y = Neg(x)")
+    model.graph.input[0].type.tensor_type.ClearField("shape")
+    assert "--shape" in refusal(plait, model)
+    assert_close(plait.run(model, {"x": WEIGHTS}), {"y": -WEIGHTS})
+
+
+def test_stale_annotations_are_ignored(plait):
+    model = "(float[n] x) => (int8[7, 7] y) <float[2, 2] a> { a = Neg(x) y = Abs(a) }"
+    assert_close(plait.run(model, {"x": X}), {"y": abs(X)})
+
+
+def test_names_may_have_slashes_and_any_letters(plait):
+    model = parse("(float[n] x) => (float[n] y) { y = Neg(x) }")
+    graph, (given, made) = model.graph, ("/größe/x:0", "../输出/y")
+    graph.input[0].name = graph.node[0].input[0] = given
+    graph.output[0].name = graph.node[0].output[0] = graph.node[0].name = made
+    graph.input[0].type.tensor_type.shape.dim[0].dim_param = "länge + 1"
+    assert_close(plait.run(plait.compile(model), {given: X}), {made: -X})
+
+
+def test_one_name_may_stand_on_axes_that_need_not_be_equal(plait):
+    model = """(float[b, n] past, float[b, n] new, float[b, n] mask) => (float[b, n] y) {
+        all = Concat<axis = 1>(past, new)
+        y = Mul(all, mask)
+    }"""
+    compiled = plait.compile(model)
+    inputs = {"past": WEIGHTS[:, :2], "new": WEIGHTS[:, 2:], "mask": WEIGHTS}
+    assert_close(plait.run(compiled, inputs), {"y": WEIGHTS * WEIGHTS})
+    assert "new: f32[b, new_1]" in plait.succeed("inspect", compiled)
+
+
+def test_caches_that_must_each_fit_one_mask_keep_their_name(plait):
+    model = """(float[p] k, float[p] v, float[t] mask) => (float[p] a, float[p] b)
+        <int64[1] zero = {0}> {
+        m = Shape(k) n = Shape(v) c = Slice(mask, zero, m) d = Slice(mask, zero, n)
+        a = Add(k, c) b = Add(v, d)
+    }"""
+    assert "v: f32[p]" in plait.succeed("inspect", plait.compile(model))
 
 
 def test_an_initializer_that_is_also_an_input_is_a_default(reference):
@@ -134,7 +181,8 @@ def test_unnamed_sizes_are_independent(tool):
 def test_a_shape_fixes_its_named_sizes_in_other_inputs(plait):
     model = plait.write_model("(float[n] a, float[n] b) => (float[n] y) { y = Add(a, b) }")
     assert "b: f32[7]" in plait.succeed("compile", model, "--shape", "a=7")
-    assert "does not fit" in refusal(plait, model, "--shape", "a=7", "--shape", "b=8")
+    assert "do not broadcast" in refusal(plait, model, "--shape", "a=7", "--shape", "b=8")
+    assert "does not fit" in refusal(plait, model, "--shape", "a=7", "--dim", "n=8")
 
 
 def save_with_weights(folder, **entries):
@@ -154,6 +202,24 @@ def save_with_weights(folder, **entries):
 
 def test_external_weights_need_no_alignment(tool):
     assert_close(tool.run(save_with_weights(tool.folder), {"x": X}), {"y": X + WEIGHTS})
+
+
+@pytest.mark.full
+def test_weights_may_exceed_2_gb(plait):
+    rows, width = 2**19 + 2**16, 1024
+    path = save_with_weights(plait.folder, offset=0)
+    table = np.memmap(plait.folder / "weights.bin", np.float32, "w+", shape=(rows, width))
+    table[-1] = np.arange(width)
+    table.flush()
+    model = parse("(int64[2] x) => (float[2, 1024] y) { y = Gather(w, x) }")
+    model.graph.initializer.extend(onnx.load(path, load_external_data=False).graph.initializer)
+    model.graph.initializer[0].dims[:] = rows, width
+    path.write_bytes(model.SerializeToString())
+    compiled = plait.compile(path)
+    assert_close(
+        plait.run(compiled, {"x": np.array([0, rows - 1])}), {"y": np.array(table[[0, -1]])}
+    )
+    compiled.unlink()
 
 
 def test_a_model_and_its_weights_may_be_links_into_one_folder(reference):

@@ -1,4 +1,5 @@
-"""ONNX's own test cases for single ops. Each must match or be refused; none may be wrong."""
+"""ONNX's cases for single ops where test_backend.py does not take them: to the interpreter, to the
+GPU, and to symbolic sizes. Each must match or be refused; none may be wrong."""
 
 import copy
 import os
@@ -8,14 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 from onnx.backend.test.case.node import collect_testcases
 
-from tests.harness import assert_close, load_arrays
+from tests.frontend.onnx_suite import DISPUTED, RANDOM
+from tests.harness import BACKENDS, Tool, assert_close, load_arrays
 
-# Its expected output counts elements beyond the padding, which ONNX Runtime does not.
-DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+pytestmark = pytest.mark.full
 
 # The cases round after each step, so halves may differ by two units in the last place.
 HALF_TOLERANCES = {"float16": 2**-9, "bfloat16": 2**-6}
@@ -34,17 +34,12 @@ def by_name(ports, values):
     }
 
 
-def has_only_tensors(case):
+def fits_in_files(case):
+    """Its ports are tensors of the types up to bfloat16, and its results are not in doubt."""
     graph = case.model.graph
-    return all(port.type.HasField("tensor_type") for port in (*graph.input, *graph.output))
-
-
-def settle_dispute(case):
-    if case.name != DISPUTED:
-        return case
-    [(inputs, _)] = case.data_sets
-    session = onnxruntime.InferenceSession(case.model.SerializeToString())
-    return replace(case, data_sets=[(inputs, session.run(None, {"x": inputs[0]}))])
+    codes = [port.type.tensor_type.elem_type for port in (*graph.input, *graph.output)]
+    is_plain = all(0 < code <= onnx.TensorProto.BFLOAT16 for code in codes)
+    return is_plain and not RANDOM.fullmatch(case.name) and case.name not in DISPUTED
 
 
 def with_unknown_sizes(case):
@@ -62,13 +57,9 @@ def with_unknown_sizes(case):
 @pytest.fixture(scope="session")
 def suites():
     with warnings.catch_warnings(action="ignore"):
-        cases = [settle_dispute(case) for case in collect_testcases() if has_only_tensors(case)]
+        cases = [case for case in collect_testcases() if fits_in_files(case)]
     ops = [case for case in cases if "_expanded" not in case.name]
-    return {
-        "ops": ops,
-        "bodies": [case for case in cases if "_expanded" in case.name],
-        "symbolic": [with_unknown_sizes(case) for case in ops],
-    }
+    return {"ops": ops, "symbolic": [with_unknown_sizes(case) for case in ops]}
 
 
 def compare(outputs, expected, case):
@@ -98,17 +89,12 @@ def judge(tool, case):
 
 
 @pytest.mark.parametrize(
-    ("suite", "floor"),
-    [
-        ("ops", 1193),
-        pytest.param("bodies", 562, marks=pytest.mark.full),
-        pytest.param("symbolic", 1133, marks=pytest.mark.full),
-    ],
+    ("backend", "suite"), [("reference", "ops"), ("gpu", "ops"), ("cpu", "symbolic")]
 )
-def test_no_case_is_wrong_and_most_match(tool, suites, suite, floor):
-    cases = suites[suite]
+def test_no_case_is_wrong_and_most_match(tmp_path, suites, backend, suite):
+    tool, cases = Tool(BACKENDS[backend], tmp_path), suites[suite]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         outcomes = list(pool.map(lambda case: judge(tool, case), cases))
     wrong = {c.name: o.detail for c, o in zip(cases, outcomes, strict=True) if o.verdict == "wrong"}
     assert wrong == {}
-    assert sum(outcome.verdict == "matches" for outcome in outcomes) >= floor
+    assert sum(outcome.verdict == "matches" for outcome in outcomes) >= 0.92 * len(cases)

@@ -8,6 +8,7 @@
   large           The zoo's models that are meant for a GPU
   quantized       Models in int8, beside ONNX Runtime
   decoding        The time for each token of a 512-token generation, beside ONNX Runtime
+  real            Pretrained ONNX files with symbolic sizes, beside ONNX Runtime; it downloads them
   symbolic        Models with a symbolic batch and length, beside the same with fixed sizes
   peak            Large kernels, beside the processor's arithmetic peak
   compiling       The memory that compiling takes
@@ -34,6 +35,7 @@ from tools.bench import (
     peer,
     pytorch,
     quantized,
+    real,
     serving,
     sweep,
     tracers,
@@ -55,6 +57,7 @@ TABLES: dict[str, tuple[Collection[str], Setup]] = {
     "large": (zoo.GPU_THROUGHPUT, engines.for_models),
     "quantized": (quantized.MODELS, quantized.set_up),
     "decoding": (decoders.DECODERS, decoding.set_up),
+    "real": (real.REAL, engines.for_real_models),
     "symbolic": (sweep.SYMBOLIC, engines.for_symbolic_sizes),
 }
 DEFAULT_TABLES = ["models", "graphs", "programs"]

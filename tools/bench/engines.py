@@ -16,7 +16,7 @@ from types import ModuleType
 
 import numpy as np
 
-from tools.bench import catalog, peer, pytorch, sweep, tracers, zoo
+from tools.bench import catalog, peer, pytorch, real, sweep, tracers, zoo
 
 ROOT = Path(__file__).parents[2]
 PLAIT = ROOT / "bazel-bin/tools/plait"
@@ -111,6 +111,18 @@ def for_models(stack: ExitStack, options: argparse.Namespace) -> Starter:
         folder = zoo.exported(name, catalog.CASES)
         ours = start_plait(folder, compiled, options.threads)
         return {"Plait": ours} | {worker.name: worker.load(folder) for worker in workers}
+
+    return start
+
+
+def for_real_models(stack: ExitStack, options: argparse.Namespace) -> Starter:
+    worker = Worker(stack, peer, "ONNX Runtime", options.threads)
+    compiled = scratch_folder(stack) / "model.plait"
+
+    def start(name: str) -> dict[str, Engine]:
+        folder = real.prepared(name)
+        ours = start_plait(folder, compiled, options.threads, tolerance=real.REAL[name].tolerance)
+        return {"Plait": ours, worker.name: worker.load(folder)}
 
     return start
 

@@ -7,6 +7,7 @@ values are PyTorch eager's.
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -222,6 +223,10 @@ def write(case: Case, folder: Path, is_symbolic: bool = False) -> None:
     for got, want in zip(session.run(None, given), expected.values(), strict=True):
         if not np.linalg.norm(got - want) <= 1e-4 * np.linalg.norm(want):
             raise RuntimeError(f"{folder.name}: the exported file disagrees with PyTorch")
+    save_arrays(folder, given, expected)
+
+
+def save_arrays(folder: Path, given: dict[str, Any], expected: dict[str, Any]) -> None:
     np.savez(folder / "inputs.npz", **given)
     np.savez(folder / "expected.tmp.npz", **expected)
     (folder / "expected.tmp.npz").rename(folder / "expected.npz")  # Marks the folder as complete.

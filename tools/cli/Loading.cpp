@@ -155,6 +155,12 @@ Program ModelArguments::loadSource(NamedTensors &inputs) const {
       if (!inputs.contains(need.input))
         throw;
       options.constants.insert(inputs.extract(need.input));
+    } catch (const NeedsShapes &) {
+      size_t known = options.shapes.size();
+      for (const auto &[name, tensor] : inputs)
+        options.shapes.emplace(name, tensor.sizes());
+      if (options.shapes.size() == known)
+        throw;
     }
   }
 }

@@ -498,6 +498,8 @@ class LoadOptions:
 
     def __init__(self, dims: Mapping[str, tuple[int, int]], shapes: Mapping[str, Sequence[int]], constants: dict, outputs: Sequence[str], io_precision: str | None, states: Sequence[str] = [], max_length: int | None = None) -> None: ...
 
+    def set_custom_ops(self, functions: dict) -> None: ...
+
 class Program:
     """A graph with its constants. `str` gives its IR."""
 
