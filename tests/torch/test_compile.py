@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
+import torch._inductor.config
 from torch import nn
 from torch._dynamo.exc import BackendCompilerFailed
 
@@ -163,14 +164,14 @@ def test_a_write_that_bumps_no_version_is_seen():
 
 @pytest.mark.parametrize("dynamo_keeps_weights", [False, True])
 @torch.no_grad()
-def test_frozen_weights_and_buffers_are_constants(dynamo_keeps_weights, monkeypatch):
-    monkeypatch.setattr("torch._inductor.config.freezing", dynamo_keeps_weights)
+def test_frozen_weights_and_buffers_are_constants(dynamo_keeps_weights):
     model, x = nn.Sequential(nn.Linear(8, 8), nn.BatchNorm1d(8)).eval(), torch.randn(4, 8)
     run, before = compiled(model, freeze=True), model(x)
-    run(x)
-    model[0].weight.data.zero_()
-    model[1].running_mean.data.fill_(5)
-    assert_near(run(x), before)
+    with torch._inductor.config.patch(freezing=dynamo_keeps_weights):
+        run(x)
+        model[0].weight.data.zero_()
+        model[1].running_mean.data.fill_(5)
+        assert_near(run(x), before)
 
 
 @torch.no_grad()
@@ -300,3 +301,15 @@ def test_a_long_chain_of_views_needs_no_recursion():
         return y + 1, y
 
     assert_like_eager(peel, torch.randn(403))
+
+
+def test_a_segment_may_have_nothing_but_an_assertion():
+    def checked(x):
+        torch._assert_async(x.sum() > 0, "too small")
+        return torch.lgamma(x)
+
+    run = compiled(checked, fallback=True)
+    with pytest.warns(UserWarning, match="lgamma"):
+        assert_near(run(torch.ones(2) * 3), checked(torch.ones(2) * 3))
+    with pytest.raises(plait.Error, match="too small"):
+        run(-torch.ones(2))

@@ -31,7 +31,7 @@ def counting_batches():
 
 
 def image_batches(size):
-    labels, patterns = torch.randint(10, (50, 16)), torch.randn(10, 3, size, size)
+    labels, patterns = torch.randint(10, (50, 16)), torch.randn(10, 3, 1, 1)
     return [(patterns[y] + torch.randn(16, 3, size, size), y) for y in labels]
 
 
@@ -175,6 +175,7 @@ def test_an_optimizers_step_can_be_compiled():
 
 def train_as_rank(rank, store):
     distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
+    distributed._DEFAULT_FIRST_BUCKET_BYTES = 1024  # So that Dynamo cuts this small model up.
     torch.set_num_threads(1)
     torch.manual_seed(0)
     model, batches = Transformer(), counting_batches()[rank:8:2]

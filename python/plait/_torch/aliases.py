@@ -1,5 +1,7 @@
 """Results that are views of an input which the graph updates."""
 
+from typing import Any
+
 import torch
 from torch._functorch._aot_autograd.descriptors import PlainAOTOutput
 from torch._functorch._aot_autograd.schemas import OutputType
@@ -23,7 +25,7 @@ def view_updated_inputs(module: GraphModule) -> None:
             return updates[node]
         return graph.node_copy(node, lambda x: moved(x) if x is node.args[0] else x)
 
-    def is_of_input(origin: object) -> bool:
+    def is_of_input(origin: Any) -> bool:
         is_plain = isinstance(origin, PlainAOTOutput)
         return is_plain and facts.output_info[origin.idx].output_type in _OF_INPUTS
 

@@ -17,7 +17,8 @@ _MORE = """_batch_norm_no_update _batch_norm_with_update_functional _upsample_ne
     _upsample_nearest_exact2d _upsample_nearest_exact3d adaptive_max_pool2d adaptive_max_pool3d
     as_strided_copy batch_norm_backward dist fmax fmin grid_sampler_2d ldexp narrow_copy
     native_batch_norm permute_copy tril_indices triu_indices unbind_copy upsample_bicubic2d
-    upsample_nearest1d upsample_nearest2d upsample_nearest3d var var_mean view_copy"""
+    upsample_bilinear2d upsample_nearest1d upsample_nearest2d upsample_nearest3d var
+    var_mean view_copy"""
 
 
 def _without_lowered(table: Table, supplied: Supplied) -> Table:

@@ -4,11 +4,10 @@ import ctypes
 from collections.abc import Callable, Sequence
 
 import torch
+from torch import Tensor
 
 from plait import _core
 from plait._torch.tensors import Order
-
-Tensor = torch.Tensor
 
 # From PyTorch's stable C interface.
 _PARALLEL_FOR = (

@@ -44,4 +44,5 @@ class Settings:
         return cls(freeze, code.pop("fallback", True), by_name(code.pop("ops", None)), code)
 
     def compiler(self, device: str) -> Compiler:
-        return Compiler(**{"target": device} | self.code)
+        options: dict[str, Any] = {"target": device, **self.code}
+        return Compiler(**options)

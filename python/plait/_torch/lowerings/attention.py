@@ -85,7 +85,8 @@ def _read(
     query, key, value = operands
     mask = given.get("attn_mask") or given.get("attn_bias")
     is_square = same_shape([query.shape[-2]], [key.shape[-2]])
-    if given["is_causal"] and "cum_seq_q" in str(op.node.target._schema) and not is_square:
+    is_from_the_end = op.node.target.name().removesuffix("_backward").endswith("flash_attention")
+    if given["is_causal"] and is_from_the_end and not is_square:
         raise Unsupported("a causal mask that is not square")
     if given["dropout_p"] and op.node.target.name() != "aten::scaled_dot_product_attention":
         raise Unsupported("dropout")

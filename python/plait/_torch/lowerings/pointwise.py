@@ -23,13 +23,6 @@ def _divisor(x: Value) -> Value:
     return x if is_float(x.dtype) else ops.checked(x, x.ne(0), "an integer is divided by zero")
 
 
-def _divide(a: Value, b: Value, rounding_mode: str | None = None) -> Value:
-    if rounding_mode == "floor":
-        return a // _divisor(b)
-    quotient = a / _divisor(b)
-    return quotient.trunc() if rounding_mode and is_float(a.dtype) else quotient
-
-
 def _clamp(x: Value, low: Value | None = None, high: Value | None = None) -> Value:
     raised = x.maximum(low) if low else x
     return raised.minimum(high) if high else raised
@@ -54,7 +47,6 @@ for _name, _function in {"left": operator.lshift, "right": operator.rshift}.item
 arithmetic("add.Tensor add.Scalar", lambda a, b, alpha=1: a + _scaled(b, alpha))
 arithmetic("sub.Tensor sub.Scalar", lambda a, b, alpha=1: a - _scaled(b, alpha))
 arithmetic("mul.Tensor mul.Scalar", operator.mul)
-arithmetic("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode", _divide)
 arithmetic("prims::fma", lambda a, b, c: a * b + c)
 arithmetic("neg", operator.neg)
 arithmetic("reciprocal", lambda x: 1 / x)
@@ -81,8 +73,18 @@ exact("copysign.Tensor copysign.Scalar", Value.copysign)
 exact("bitwise_not logical_not", operator.invert)
 
 comparison("isnan", Value.isnan)
-comparison("isinf", Value.isinf)
+comparison("isinf", lambda x: x.isinf() if is_float(x.dtype) else x.ne(x))
 comparison("signbit", lambda x: x.signbit() if is_float(x.dtype) else x < 0)
+
+
+@lowers("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode")
+def _divide(op: Call, a: Scalar, b: Scalar, rounding_mode: str | None = None) -> Value:
+    x, y = operand(op, a), _divisor(operand(op, b))
+    if rounding_mode == "floor":
+        return x // y
+    if not rounding_mode or not is_float(op.dtype):
+        return x / y
+    return (op.cast(x / y) if y.ndim else x / y).trunc()  # PyTorch rounds halves first.
 
 
 @lowers("pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar")

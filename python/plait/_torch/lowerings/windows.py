@@ -31,9 +31,11 @@ def _window(
         listed = [entries] if isinstance(entries, int) else list(entries)
         return listed * rank if len(listed) == 1 else listed
 
-    fixed = (list(map(operator.index, each(x))) for x in (sizes, strides or sizes, dilations))
+    taps, steps, gaps = (
+        list(map(operator.index, each(x))) for x in (sizes, strides or sizes, dilations)
+    )
     high = list(map(operator.sub, each(padding), each(extension)))
-    return ops.Window(*fixed, each(padding), high, ceil_mode)
+    return ops.Window(taps, steps, gaps, each(padding), high, ceil_mode)
 
 
 def _batched(x: Value, rank: int) -> Value:
@@ -60,7 +62,7 @@ def _convolution(op: Call, x: Value, weights: Value, bias: Value | None, *how: A
 def _convolution_backward(
     op: Call, grad: Value, x: Value, weights: Value, _bias_sizes: object, *how: Any
 ) -> list[Value | None]:
-    gradients = pull_back(lambda *xs: _convolve(*xs, how[:-1]), [x, weights], grad)
+    gradients = pull_back(lambda x, w: _convolve(x, w, how[:-1]), [x, weights], grad)
     return [*gradients, grad.widen().sum([0, *range(2, grad.ndim)])]
 
 
