@@ -90,7 +90,9 @@ Opsets::Opsets(const google::protobuf::RepeatedPtrField<onnx::OperatorSetIdProto
 int64_t Opsets::versionFor(const onnx::NodeProto &node) const {
   if (auto found = versions.find(domainOf(node)); found != versions.end())
     return found->second;
-  throw Error("the model imports no opset for the domain '{}'", node.domain());
+  if (domainOf(node).empty())
+    throw Error("the model imports no opset for the standard domain");
+  return 1; // ONNX Runtime's optimizer leaves out the domain of the ops that it adds.
 }
 
 std::string domainOf(const onnx::NodeProto &node) { return canonicalDomain(node.domain()); }

@@ -192,25 +192,35 @@ Array importPad(Node &node) {
   Ints axes = givenAxes ? normalizeAxes(toInts(*givenAxes), x.rank()) : axisRange(0, x.rank());
   if (amounts.size() != 2 * axes.size())
     throw Error("{} pads do not suit {} axes", amounts.size(), axes.size());
-  Padding padding{Shape(x.rank(), 0), Shape(x.rank(), 0)};
-  for (size_t i = 0; i < axes.size(); ++i) {
-    Array low = amounts[i], high = amounts[axes.size() + i];
-    if (!knownSize(low) || !knownSize(high)) { // A size that data gives cannot be negative.
-      x = sliceInRun(x, axes[i], maximum(-low, 0), maximum(minimum(high, 0) + x.size(axes[i]), 0),
-                     sizeScalar(node.graph, 1));
-      low = sizeScalar(node.graph, sizeFrom(maximum(low, 0)));
-      high = sizeScalar(node.graph, sizeFrom(maximum(high, 0)));
-    }
-    padding.low[axes[i]] = toSize(low);
-    padding.high[axes[i]] = toSize(high);
-  }
   if (!fill || fill->count() == 0)
     fill = scalar(node.graph, node.real("value", 0), x.dtype());
   auto mode = node.choice<std::optional<PadMode>>("mode", {{"constant", std::nullopt},
                                                            {"edge", PadMode::Edge},
                                                            {"reflect", PadMode::Reflect},
                                                            {"wrap", PadMode::Wrap}});
-  return mode ? pad(x, padding, *mode) : pad(x, padding, *fill);
+  auto apply = [&](const Padding &by) { return mode ? pad(x, by, *mode) : pad(x, by, *fill); };
+  const Padding none{Shape(x.rank(), 0), Shape(x.rank(), 0)};
+  Padding known = none;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    Array low = amounts[i], high = amounts[axes.size() + i];
+    if (knownSize(low) && knownSize(high)) {
+      known.low[axes[i]] = toSize(low);
+      known.high[axes[i]] = toSize(high);
+      continue;
+    }
+    // A size that data gives cannot be negative, so removing is a step of its own.
+    auto crop = [&] {
+      Array end = maximum(minimum(high, 0) + x.size(axes[i]), 0);
+      return sliceInRun(x, axes[i], maximum(-low, 0), end, sizeScalar(node.graph, 1));
+    };
+    x = mode ? crop() : x;
+    Padding one = none;
+    one.low[axes[i]] = sizeFrom(maximum(low, 0));
+    one.high[axes[i]] = sizeFrom(maximum(high, 0));
+    x = apply(one);
+    x = mode ? x : crop();
+  }
+  return apply(known);
 }
 
 /// Whether a block's rows and columns lie inside the channels, rather than around them.

@@ -7,7 +7,7 @@ import pytest
 import plait
 from plait import onnx_backend
 from tests.frontend import onnx_suite
-from tests.frontend.peer import assert_matches
+from tests.frontend.peer import run_onnxruntime
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,10 @@ def test_the_table_of_support_is_current(results):
 def test_a_disputed_case_matches_onnxruntime(node_cases, name):
     case = node_cases[name]
     names = [port.name for port in case.model.graph.input]
-    assert_matches(case.model, dict(zip(names, case.data_sets[0][0], strict=True)), atol=1e-4)
+    feed = dict(zip(names, case.data_sets[0][0], strict=True))
+    [got] = onnx_backend.run_model(case.model, feed)
+    [expected] = run_onnxruntime(case.model, feed).values()
+    np.testing.assert_allclose(got, expected, rtol=1e-3, atol=1e-4, strict=True)
 
 
 def test_a_node_runs_alone():

@@ -169,7 +169,7 @@ def test_a_custom_op_is_traced_with_its_attributes():
 
 def test_a_custom_op_fuses_with_its_neighbors():
     model = plait.compile(CUSTOM, custom_ops={"my.Snake": snake})
-    assert len(plait.explain(model).data["kernels"]) == 1
+    assert len(plait.profile(model, floats(5, 4)).data["kernels"]) == 1
 
 
 def test_the_cache_tells_custom_ops_apart(monkeypatch, tmp_path):

@@ -39,6 +39,7 @@ def optimized(source):
 
 def in_halves(source):
     model = optimized(source)
+    model.model.opset_import.add(domain="com.microsoft", version=1)
     model.convert_float_to_float16(use_symbolic_shape_infer=False)
     return model.model
 

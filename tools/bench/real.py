@@ -128,7 +128,7 @@ def sentence(rng: Generator, share: float) -> Arrays:
 def phonemes(rng: Generator, share: float) -> Arrays:
     """The first and last scales are those of the noise."""
     count = round(100 * share)
-    scales = np.float32([0, 1, 0])
+    scales = np.array([0, 1, 0], np.float32)
     tokens = rng.integers(14, 60, (1, count))
     return {"input": tokens, "input_lengths": np.array([count]), "scales": scales}
 
