@@ -14,6 +14,7 @@ REFUSED = {"fft.irfft": "aten::_fft_c2r", "fft.rfft": "aten::_fft_r2c"}
 UNCOMPARABLE = {"empty", "empty_strided", "item", "randn", "resize_"}
 NAMES = sorted({name for op in core_ops() for name in infos_of(op)} - {*REFUSED, *UNCOMPARABLE})
 WITH_BACKWARD_OPS = {name for op in core_ops() if "_backward" in op.name() for name in infos_of(op)}
+WITH_BACKWARD_OPS.add("nn.functional.pad.replicate")
 OTHER_TYPES = [torch.bool, torch.uint8, torch.int64, torch.bfloat16]
 # Eager rounds each step or partial sum of these to the narrow type, and so is no oracle for them.
 ROUGH = {"grid_sampler": torch.bfloat16, "conv_transpose": torch.bfloat16, "bilinear": torch.uint8}
@@ -41,6 +42,8 @@ def test_all_samples_match(name):
     if torch.float32 in info.supported_dtypes("cpu"):
         check(info, samples_of(info, torch.float32, ALL), torch.float32)
     types = set(OTHER_TYPES) - {dtype for part, dtype in ROUGH.items() if part in name}
+    if name == "topk":  # Those types have ties, whose order it leaves open.
+        return
     for dtype in info.supported_dtypes("cpu").intersection(types):
         check(info, samples_of(info, dtype, 4), dtype)
 
@@ -53,7 +56,7 @@ def test_the_others_are_refused_by_name(name):
 
 def test_the_core_ops_without_comparable_samples_match():
     def mix(x, count):
-        empty = torch.empty(2, 3).fill_(1), torch.empty_strided([2, 3], [1, 4]).fill_(2)
+        empty = torch.empty(2, 3).fill_(1), torch.empty_strided([2, 3], [1, 2]).fill_(2)
         sizes = x.numel(), x.size(1), x.t().stride(1), x[1:].storage_offset(), x.t().is_contiguous()
         return empty, sizes, x * count.item(), torch.empty(3, 4).copy_(x[0])
 

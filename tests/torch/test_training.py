@@ -81,7 +81,7 @@ def test_it_does_so_with_dropout_up_to_the_noise():
 def test_resnet18_follows_eagers_loss_curve():
     """With residual branches that start at full strength, rounding alone soon parts two runs."""
     model = torchvision.models.resnet18(num_classes=10, zero_init_residual=True)
-    assert_same_curve(model, image_batches(40), lambda p: torch.optim.SGD(p, 5e-3), 0.02)
+    assert_same_curve(model, image_batches(40), lambda p: torch.optim.SGD(p, 2e-2), 0.02)
 
 
 def assert_same_gradients(model, x, call=None, tolerance=1e-4):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from plait._core import Value, max_size, min_size, ops, provably_at_most
 from plait._torch.nodes import base_of
 from plait._torch.symbols import Extent
-from plait._torch.table import Call, Scalar, at_least_1d, is_number, lowers
+from plait._torch.table import Call, Scalar, at_least_1d, is_number, lowers, pull_back
 
 _NO_END = 1 << 40  # No size is larger.
 
@@ -57,10 +57,21 @@ def _split(op: Call, x: Value, sizes: Sequence[Extent], dim: int) -> list[Value]
     return x.split(sizes, dim) if sizes else []
 
 
+def _sides(x: Value, amounts: Sequence[Extent]) -> tuple[list[Extent], list[Extent]]:
+    """PyTorch lists the amounts in pairs, from the last axis on."""
+    pairs = [*amounts, *[0] * (2 * x.ndim - len(amounts))]
+    return pairs[::2][::-1], pairs[1::2][::-1]
+
+
+@lowers("replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward")
+def _edge_pad_backward(op: Call, grad: Value, x: Value, amounts: Sequence[Extent]) -> Value | None:
+    low, high = _sides(x, amounts)
+    return pull_back(lambda x: ops.pad(x, low, high, ops.PadMode.edge), [x.widen()], grad)[0]
+
+
 @lowers("constant_pad_nd")
 def _pad(op: Call, x: Value, amounts: Sequence[Extent], fill: Scalar) -> Value:
-    pairs = [*amounts, *[0] * (2 * x.ndim - len(amounts))]
-    return ops.pad_with(x, pairs[::2][::-1], pairs[1::2][::-1], op.cast(fill))
+    return ops.pad_with(x, *_sides(x, amounts), op.cast(fill))
 
 
 @lowers("diagonal")
