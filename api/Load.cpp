@@ -64,7 +64,10 @@ Program loadArchive(const fs::path &file) {
   if (std::error_code error = llvm::sys::fs::createUniqueDirectory("plait", name))
     throw Error("cannot make a temporary folder: {}", error.message());
   fs::path folder = name.str().str();
-  auto remove = llvm::make_scope_exit([&] { (void)llvm::sys::fs::remove_directories(name); });
+  auto remove = llvm::make_scope_exit([&] {
+    std::error_code ignored;
+    fs::remove_all(folder, ignored);
+  });
   std::string text = folder / "model.mlir", complaint = folder / "complaint.txt", failure;
   if (llvm::sys::ExecuteAndWait(python,
                                 {python, "-Pm", "plait._torch", file.c_str(), text, complaint},

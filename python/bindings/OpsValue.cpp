@@ -90,19 +90,21 @@ constexpr Method<Array(Array, const Ints &, bool)> kReductions[] = {
 void bindElementwise(Class &value) {
   for (auto [name, apply] : kOperators) {
     value.def(fmt::format("__{}__", name).c_str(),
-              [apply](Array a, Operand b) { return apply(a, b); });
+              [apply](Array a, const Operand &b) { return apply(a, b); });
     value.def(fmt::format("__r{}__", name).c_str(),
-              [apply](Array b, Operand a) { return apply(a, b); });
+              [apply](Array b, const Operand &a) { return apply(a, b); });
   }
   for (auto [name, apply] : kBinary)
-    value.def(name, [apply](Array a, Operand b) { return apply(a, b); });
+    value.def(name, [apply](Array a, const Operand &b) { return apply(a, b); });
   for (auto [name, apply] : kOfTwoArrays)
     value.def(name, apply);
   for (auto [name, apply] : kUnary)
     value.def(name, apply);
   value.def("astype", astype)
       .def("logarithm", logarithm)
-      .def("select", [](Array condition, Operand a, Operand b) { return where(condition, a, b); });
+      .def("select", [](Array condition, const Operand &a, const Operand &b) {
+        return where(condition, a, b);
+      });
 }
 
 void bindReductions(Class &value) {
