@@ -29,7 +29,7 @@ plait_status *withGraph(plait_graph *handle, auto body) {
 
 void requireOutsideBodies(const plait_graph &graph, std::string_view what) {
   if (graph.calls > 1)
-    throw StateError("a branch or a loop's body cannot {}", what);
+    throw StateError("a branch, a loop's body or a custom op cannot {}", what);
 }
 
 Shape readShape(std::span<const int64_t> sizes, const char *const *symbols) {

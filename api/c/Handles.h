@@ -26,11 +26,16 @@ struct plait_value {
 };
 
 struct plait_graph {
+  plait_graph() : owned(std::in_place), graph(*owned) {}
+  /// For a custom op, which is traced as a body is: within a call.
+  explicit plait_graph(plait::array::Graph &borrowed) : graph(borrowed), calls(1) {}
+
   plait_value *wrap(plait::array::Array array) { return &values.emplace_back(array); }
   /// Throws Error if `value` is null, of another graph, or has ended.
   plait::array::Array unwrap(const plait_value *value) const;
 
-  plait::array::Graph graph;
+  std::optional<plait::array::Graph> owned;
+  plait::array::Graph &graph;
   std::deque<plait_value> values;
   std::recursive_mutex inUse; ///< A body uses the graph from within a call.
   int calls = 0;              ///< In progress, on the thread that has the lock.

@@ -7,6 +7,7 @@
 #include "api/Weights.h"
 #include "api/c/Handles.h"
 #include "debug/Dump.h"
+#include "frontend/onnx/CustomOp.h"
 #include "runtime/ExecutableFile.h"
 #include "runtime/Transfer.h"
 #include "runtime/c/Handles.h"
@@ -40,6 +41,26 @@ void addOnce(auto &map, const char *input, auto value) {
     throw Error("the input '{}' is given twice", input);
 }
 
+CustomOp readCustomOp(const plait_custom_op &op) {
+  require(op.trace, "trace");
+  CustomOp traced = [op](const CustomNode &node) {
+    plait_graph graph(node.graph);
+    std::vector<plait_value *> inputs, outputs(node.outputCount);
+    for (const std::optional<array::Array> &input : node.inputs)
+      inputs.push_back(input ? graph.wrap(*input) : nullptr);
+    std::string attributes = node.attributesAsJson();
+    plait_node given{attributes.c_str(), inputs.data(), inputs.size(), outputs.data(),
+                     outputs.size()};
+    if (plait_status *status = op.trace(op.data, &graph, &given))
+      throw CallersFailure{Failure::adopt(status)};
+    array::Arrays results;
+    for (const plait_value *output : outputs)
+      results.push_back(graph.unwrap(output));
+    return results;
+  };
+  return op.is_shape_rule ? callingBack(op.name, traced) : traced;
+}
+
 LoadOptions readLoadOptions(const plait_import_options &given) {
   LoadOptions options;
   for (const plait_dim &dim : requireArray(given.dims, given.dim_count, "dims"))
@@ -57,6 +78,11 @@ LoadOptions readLoadOptions(const plait_import_options &given) {
     options.ioPrecision = choosePrecision("io_precision", given.io_precision);
   for (const char *pattern : requireArray(given.states, given.state_count, "states"))
     options.states.emplace_back(&require(pattern, "states[i]"));
+  for (const plait_custom_op &op :
+       requireArray(given.custom_ops, given.custom_op_count, "custom_ops"))
+    if (std::string name = &require(op.name, "name");
+        !options.customOps.emplace(name, readCustomOp(op)).second)
+      throw Error("the custom op '{}' is given twice", name);
   if (given.max_length)
     options.maxLength = given.max_length;
   return options;

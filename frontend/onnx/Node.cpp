@@ -152,7 +152,7 @@ Subgraph Node::subgraph(std::string_view name) {
 }
 
 CustomNode Node::describe() {
-  CustomNode node{graph};
+  CustomNode node{.graph = graph, .outputCount = static_cast<size_t>(outputCount)};
   for (size_t index = 0; index < operands.size(); ++index)
     node.inputs.push_back(optionalInput(index));
   for (const auto &[name, attribute] : attributes)

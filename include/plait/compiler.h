@@ -63,7 +63,35 @@ typedef struct plait_constant {
   const plait_tensor *value;
 } plait_constant;
 
-/* A name that the model does not have is refused. */
+/* Records operations on arrays, by NumPy's rules. Any thread may use a graph and its values, but
+ * one at a time: a call that finds it in use fails with PLAIT_INVALID_STATE. It stays usable after
+ * a failure. */
+typedef struct plait_graph plait_graph;
+
+/* An immutable array. Its graph owns it. */
+typedef struct plait_value plait_value;
+
+/* An ONNX node. All of it lives until the function that it is given to returns. */
+typedef struct plait_node {
+  const char *attributes;     /* A JSON object. */
+  plait_value *const *inputs; /* One that the node leaves out is null. */
+  size_t input_count;
+  plait_value **outputs; /* To be filled. */
+  size_t output_count;
+} plait_node;
+
+/* Stands for the nodes whose op is `name`, which is "domain.OpType". `trace` runs on the caller's
+ * thread, during the import, perhaps more than once for a node. Its graph is Plait's to destroy. */
+typedef struct plait_custom_op {
+  const char *name;
+  plait_status *(*trace)(void *data, plait_graph *graph, const plait_node *node);
+  void *data;
+  /* Whether only the types of the outputs count. The model then calls the plait_function of the
+   * same name for their elements, with an empty vector for each input that is left out. */
+  bool is_shape_rule;
+} plait_custom_op;
+
+/* A name that the model does not have is refused, except that of a custom op. */
 typedef struct plait_import_options {
   size_t size;
   const plait_dim *dims;
@@ -83,6 +111,8 @@ typedef struct plait_import_options {
   const char *const *states;
   size_t state_count;
   int64_t max_length; /* The most that a state may grow to. */
+  const plait_custom_op *custom_ops;
+  size_t custom_op_count;
 } plait_import_options;
 
 /* Reads a `.onnx`, `.onnxtxt` or `.mlir` file. Files of external weights are mapped while the
@@ -139,14 +169,6 @@ PLAIT_API PLAIT_CHECKED plait_status *plait_program_compile(const plait_program 
                                                             plait_model **model);
 
 /*===--- Tracing ---===*/
-
-/* Records operations on arrays, by NumPy's rules. Any thread may use a graph and its values, but
- * one at a time: a call that finds it in use fails with PLAIT_INVALID_STATE. It stays usable after
- * a failure. */
-typedef struct plait_graph plait_graph;
-
-/* An immutable array. Its graph owns it. */
-typedef struct plait_value plait_value;
 
 /* The caller destroys the graph. Any thread. */
 PLAIT_API PLAIT_CHECKED plait_status *plait_graph_create(plait_graph **graph);

@@ -148,6 +148,12 @@ void bindRunner(nb::module_ &module) {
       .def_prop_ro("has_state",
                    [](const Runner &runner) { return !runner.executable().states.empty(); })
       .def("reset", &Runner::reset)
+      .def(
+          "with_callbacks",
+          [](const Runner &runner, const nb::dict &functions) {
+            return runner.with(toCallbacks(functions));
+          },
+          "functions"_a)
       .def("fresh", &Runner::fresh)
       .def_prop_ro("threads", &Runner::chosenThreads)
       .def_static(
@@ -189,8 +195,11 @@ void bindCompiler(nb::module_ &module) {
            "max_length"_a.none() = nb::none())
       .def(
           "set_custom_ops",
-          [](LoadOptions &options, const nb::dict &functions) { setCustomOps(options, functions); },
-          "functions"_a);
+          [](LoadOptions &options, const nb::dict &functions,
+             const std::vector<std::string> &shapeRules) {
+            setCustomOps(options, functions, shapeRules);
+          },
+          "functions"_a, "shape_rules"_a = std::vector<std::string>());
   nb::class_<Program>(module, "Program", "A graph with its constants. `str` gives its IR.")
       .def_static("_load", load, "file"_a, "options"_a, "keep_weights"_a, "contents"_a = nb::none())
       .def("__str__", [](Program &program) { return intact(program).str(); })

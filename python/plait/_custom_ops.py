@@ -1,11 +1,12 @@
-"""ONNX ops that a user supplies as functions of traced arrays."""
+"""ONNX ops that a user supplies as functions of traced arrays, or as callbacks."""
 
 import functools
+import json
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
 from plait._array import Array, value_of
-from plait._core import Error, Value
+from plait._core import Error, Runner, Value
 
 CustomOps: TypeAlias = Mapping[str, Callable[..., Any]]
 
@@ -16,7 +17,21 @@ def _apply(
     result = function(*(None if x is None else Array(x) for x in inputs), **attributes)
     if result is None:
         raise Error("its function returns nothing")
-    return [value_of(x) for x in (result if isinstance(result, tuple | list) else [result])]
+    return [value_of(x) for x in _as_list(result)]
+
+
+def _as_list(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, tuple | list) else [result]
+
+
+def _call(function: Callable[..., Any], config: str, inputs: list[Any]) -> list[Any]:
+    return _as_list(function(*inputs, **json.loads(config or "{}")))
+
+
+def with_callbacks(runner: Runner, functions: CustomOps | None) -> Runner:
+    if not functions:
+        return runner
+    return runner.with_callbacks({op: functools.partial(_call, f) for op, f in functions.items()})
 
 
 def adapt(functions: CustomOps | None) -> dict[str, Callable[..., list[Value]]]:

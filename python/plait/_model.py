@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from plait import _core
 from plait._array import Array, Operand, as_array, graph, is_traced, value_of
 from plait._core import Error, Port, Program
-from plait._custom_ops import CustomOps, adapt
+from plait._custom_ops import CustomOps, adapt, with_callbacks
 from plait._options import CodeOptions, Compiler, FilePath, Precision
 from plait._tracing import current_graph, traceable
 
@@ -273,6 +273,7 @@ def compile(
     state: Mapping[str, str] | None = None,
     max_length: int | None = None,
     custom_ops: CustomOps | None = None,
+    callbacks: CustomOps | None = None,
     **options: Unpack[CodeOptions],
 ) -> Model:
     """Compiles a model's file, ONNX bytes, or a program from `trace` or `torch.export.export`.
@@ -291,6 +292,8 @@ def compile(
         max_length: The most that such a state may grow to.
         custom_ops: Functions that stand for ONNX ops, by `domain.OpType`. Each is traced with a
             node's inputs, and with its attributes as keywords.
+        callbacks: Functions of NumPy arrays that compute some of those ops while the model runs.
+            What is traced for such an op then gives only the types of its outputs.
         options: See `CodeOptions`.
     """
     compiler = Compiler(**options)
@@ -306,14 +309,20 @@ def compile(
         source, defaults = import_program(source, ops)
     elif ops:
         raise Error("`ops` is for a program of PyTorch's")
-    changes.set_custom_ops(adapt(custom_ops))
+    if unruled := [op for op in callbacks or {} if op not in (custom_ops or {})]:
+        raise Error(f"the callback '{unruled[0]}' needs a function in `custom_ops` for its shapes")
+    changes.set_custom_ops(adapt(custom_ops), list(callbacks or {}))
+
+    def build(program: Program, timer: Any = None) -> _core.Runner:
+        return with_callbacks(compiler.compile(program, timer), callbacks)
+
     if isinstance(source, Program):
         copy = functools.partial(source._specialize, changes)
-        return Model(compiler.compile(copy()), copy, defaults)
+        return Model(build(copy()), copy, defaults)
     if isinstance(source, bytes):
         read = functools.partial(Program._load, IN_MEMORY, changes, contents=source)
         kept = functools.partial(read, keep_weights=True)
-        return Model(compiler.compile(read(keep_weights=False)), kept)
+        return Model(build(read(keep_weights=False)), kept)
     if callable(source):
         if hasattr(source, "named_parameters"):
             raise Error(
@@ -323,7 +332,7 @@ def compile(
     reader = _reader(Path(source).absolute(), changes)
     timer = compiler.start("import")
     program = Program._load(source, changes, keep_weights=False)
-    return Model(compiler.compile(program, timer), reader)
+    return Model(build(program, timer), reader)
 
 
 def load(
@@ -331,14 +340,15 @@ def load(
     /,
     *,
     weights: FilePath | Mapping[str, ArrayLike] | None = None,
+    callbacks: CustomOps | None = None,
     threads: int | None = None,
 ) -> Model:
     """Reads a `.plait` file. It holds native code: trust it as you would a shared library.
 
-    `weights` supply or replace its own; see `Model.with_weights`. A file that this machine cannot
-    run is refused.
+    `weights` supply or replace its own; see `Model.with_weights`. `callbacks` are as for
+    `compile`. A file that this machine cannot run, or whose callbacks are missing, is refused.
     """
-    model = Model(_core.Runner.load(path, threads))
+    model = Model(with_callbacks(_core.Runner.load(path, threads), callbacks))
     if weights is not None:
         model = model.with_weights(weights)
     _core.open_runner(model._runner)

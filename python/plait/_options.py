@@ -17,7 +17,8 @@ class CodeOptions(TypedDict, total=False):
     Attributes:
         target: The device, by default the CPU.
         precision: What the operands of f32 matmuls and convolutions are rounded to.
-        cpu: "x86-64-v3", "x86-64-v4", "aarch64" or a list of them, by default "native".
+        cpu: "x86-64-v3", "x86-64-v4", either with "-vnni", "aarch64" or a list of them, by default
+            "native".
         arch: The oldest GPU to run on, by default sm_80.
         threads: CPU threads, by default all that the process may use.
         cache: False neither uses nor fills the cache of compiled code on disk.

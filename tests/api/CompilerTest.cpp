@@ -56,6 +56,74 @@ TEST(Compiler, ImportOptionsChangeTheSignature) {
   EXPECT_STREQ(model.outputs()[0].name, "t");
 }
 
+TEST(Compiler, AContextKeepsAStateUntilItIsReset) {
+  const char *state = "present=past";
+  Model model = importText(R"(<ir_version: 10, opset_import: ["": 21]>
+      f (float[n] x, float[m] past) => (float[] y, float[] present) {
+        present = Concat<axis = 0>(past, x)  y = Neg(present) })",
+                           {.states = &state, .state_count = 1, .max_length = 3})
+                    .compile();
+  Context context(model);
+  float one[] = {1}, two[] = {2, 3};
+  context.run({Tensor::wrap(one, {1})});
+  EXPECT_THAT(context.run({Tensor::wrap(two, {2})}).at(0).elements<float>(),
+              ElementsAre(-1, -2, -3));
+  EXPECT_THAT([&] { context.run({Tensor::wrap(one, {1})}); }, refusal("room for a length of 3"));
+  context.reset();
+  EXPECT_THAT(context.run({Tensor::wrap(one, {1})}).at(0).elements<float>(), ElementsAre(-1));
+  Tensor x = Tensor::wrap(one, {1}), y(kFloat, {1});
+  EXPECT_THAT([&] { Engine().push(model, {x}, {y}); }, refusal("needs a context"));
+}
+
+constexpr std::string_view kCustom = R"(<ir_version: 10, opset_import: ["": 21, "my": 1]>
+  f (float[n] x) => (float[] y) { t = my.Twice<note = "a\"b", by = [0.5]>(x)  y = Neg(t) })";
+
+plait_status *joinWithItself(void *, plait_graph *graph, const plait_node *node) {
+  Values both{node->inputs[0], node->inputs[0]};
+  plait_argument arguments[] = {Argument(both), Argument(0)};
+  return plait_graph_apply(graph, "concatenate", arguments, 2, node->outputs, node->output_count);
+}
+
+plait_status *repeatEach(void *config, const plait_call *call) {
+  *static_cast<std::string *>(config) = call->config;
+  const auto *x = static_cast<const float *>(call->inputs[0].data);
+  for (int64_t i = 0; i < call->outputs[0].shape[0]; ++i)
+    static_cast<float *>(call->outputs[0].data)[i] = x[i / 2];
+  return x[0] < 0 ? plait_status_create(PLAIT_CALLBACK_FAILED, "it is negative") : nullptr;
+}
+
+TEST(CustomOp, MayBeTraced) {
+  plait_custom_op op{"my.Twice", joinWithItself};
+  Model model = importText(kCustom, {.custom_ops = &op, .custom_op_count = 1}).compile();
+  EXPECT_THAT(runOn(model, {1, 2}, {2}), ElementsAre(-1, -2, -1, -2));
+}
+
+TEST(CustomOp, MayBeAFunctionThatAFileAsksForByName) {
+  plait_custom_op op{"my.Twice", joinWithItself, nullptr, true};
+  Buffer file = importText(kCustom, {.custom_ops = &op, .custom_op_count = 1}).compileToMemory();
+  EXPECT_THAT([&] { Model::loadMemory(file.bytes()); }, refusal("the callback 'my.Twice'"));
+
+  std::string config;
+  plait_function function{"my.Twice", repeatEach, &config};
+  Model model = Model::loadMemory(file.bytes(), {.functions = &function, .function_count = 1});
+  EXPECT_THAT(runOn(model, {1, 2}, {2}), ElementsAre(-1, -1, -2, -2));
+  EXPECT_EQ(config, R"({"by":[0.5],"note":"a\"b"})");
+  EXPECT_THAT([&] { runOn(model, {-1}, {1}); }, refusal("it is negative"));
+}
+
+TEST(CustomOp, ThatFailsOrGivesNothingEndsTheImport) {
+  auto importWith = [](auto trace) {
+    plait_custom_op op{"my.Twice", trace};
+    importText(kCustom, {.custom_ops = &op, .custom_op_count = 1});
+  };
+  auto fail = [](void *, plait_graph *, const plait_node *) {
+    return plait_status_create(PLAIT_CALLBACK_FAILED, "not today");
+  };
+  auto idle = [](void *, plait_graph *, const plait_node *) -> plait_status * { return nullptr; };
+  EXPECT_THAT([&] { importWith(+fail); }, refusal("not today"));
+  EXPECT_THAT([&] { importWith(+idle); }, refusal("null"));
+}
+
 TEST(Compiler, AnInputThatDecidesAnAxisMustBeAConstant) {
   constexpr std::string_view kSum = R"(<ir_version: 10, opset_import: ["": 21]>
     sum (float[2, 2] x, int64[1] axes) => (float[] y) { y = ReduceSum(x, axes) })";
