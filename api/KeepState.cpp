@@ -158,6 +158,7 @@ private:
       return;
     RequireOp::create(builder, *maxLength - after,
                       fmt::format("the state has room for a length of {}", *maxLength));
+    RequireOp::create(builder, after - before, "a state cannot shrink");
     Value empty = BroadcastOp::create(builder, SizeOp::create(builder, after), Shape{after, 0});
     addState(typeOf(empty).withShape({before, 0}), before.str(), empty);
     isLength.back() = true;

@@ -145,8 +145,8 @@ LogicalResult infer(const Inference &out, DequantizeOp::Adaptor op) {
       !std::ranges::equal(shapeOf(scales), shapeOf(codes), divides))
     return out.fail("cannot dequantize {} with the scales {} and the zeros {}", show(codes),
                     show(scales), show(zeros));
-  if (op.getBits() != 4 && op.getBits() != 8)
-    return out.fail("`bits` is 4 or 8, not {}", op.getBits());
+  if (op.getBits() != 8 && (op.getBits() != 4 || bytesOf(dtypeOf(codes)) != 1))
+    return out.fail("`bits` is 8, or for bytes 4, and not {}", op.getBits());
   return out.result(shapeOf(codes), dtypeOf(scales));
 }
 

@@ -16,7 +16,8 @@ using Symbols = std::set<std::string>;
 void checkUses(Operation *op, const Symbols &bound) {
   auto check = [&](const Expr &size) {
     size.forEachAtom([&](const AtomRef &atom) {
-      if (atom->isLeaf() && !bound.contains(atom->name))
+      if (atom->isLeaf() && !bound.contains(atom->name) &&
+          !(isa<SizeOp>(op) && atom->name == kRunNumber))
         throw Error("{}: no argument has the size '{}', and nothing before binds it",
                     describe(op->getLoc()), atom->name);
     });
@@ -25,6 +26,13 @@ void checkUses(Operation *op, const Symbols &bound) {
   for (mlir::Type type : op->getResultTypes())
     if (auto tensor = dyn_cast<TensorType>(type))
       llvm::for_each(tensor.getShape(), check);
+}
+
+/// Adds a symbol that an argument or a `plait.bind` gives.
+void add(Symbols &bound, const std::string &symbol) {
+  if (symbol == kRunNumber || symbol.ends_with(kMemorySuffix))
+    throw Error("the name '{}' is reserved, and cannot be a size's", symbol);
+  bound.insert(symbol);
 }
 
 } // namespace
@@ -52,11 +60,12 @@ void forEachSize(Operation *op, llvm::function_ref<void(const Expr &)> visit) {
 
 void checkSymbols(FuncOp main) {
   llvm::DenseMap<FuncOp, Symbols> atEntry; // What every caller has bound.
-  Symbols &first = atEntry[main] = {std::string(kRunNumber)};
+  Symbols &first = atEntry[main];
+  Binders ofMain(main);
   for (Value argument : main.getArguments())
     for (const Expr &size : shapeOf(argument)) {
       if (const Atom *atom = size.asAtom(); atom && atom->isLeaf())
-        first.insert(atom->name);
+        add(first, atom->name);
       else if (!size.constant())
         throw Error("the size {} of an argument is neither a number nor a symbol", size);
     }
@@ -67,9 +76,10 @@ void checkSymbols(FuncOp main) {
     Symbols bound = atEntry[function];
     for (Operation &op : function.front()) {
       if (auto bind = dyn_cast<BindOp>(op)) {
-        if (!bound.insert(bind.getSymbol().str()).second)
-          throw Error("{}: the size '{}' is bound twice", describe(op.getLoc()),
-                      bind.getSymbol().str());
+        std::string symbol = bind.getSymbol().str();
+        if (bound.contains(symbol) || (function != main && ofMain.lastFor(Expr::symbol(symbol))))
+          throw Error("{}: the size '{}' is bound twice", describe(op.getLoc()), symbol);
+        add(bound, symbol);
         bound.insert(memoryOf(bind.getSymbol()).asAtom()->name);
       }
       op.walk([&](Operation *inner) { checkUses(inner, bound); });

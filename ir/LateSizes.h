@@ -22,9 +22,13 @@ private:
   llvm::StringMap<std::pair<size_t, BindOp>> bySymbol;
 };
 
+inline constexpr llvm::StringLiteral kMemorySuffix = ".memory";
+
 /// What has its size only after `bind` cannot be planned into the function's arena, and lies in
 /// memory that the run gets then. This is that memory's offset from the arena, as a symbol.
-inline Expr memoryOf(llvm::StringRef symbol) { return Expr::symbol(symbol.str() + ".memory"); }
+inline Expr memoryOf(llvm::StringRef symbol) {
+  return Expr::symbol((symbol + kMemorySuffix).str());
+}
 
 /// Calls `visit` on each size in the attributes of `op`.
 void forEachSize(Operation *op, llvm::function_ref<void(const Expr &)> visit);

@@ -9,7 +9,7 @@ namespace plait {
 /// From fusion: a string for each operand, which says why the op that computes it is not in this
 /// kernel. It is empty for an argument or a weight.
 inline constexpr llvm::StringLiteral kBoundariesAttr = "plait.boundaries";
-/// The reason at a branch or loop, on either side of it.
+/// The reason at a branch, loop, callback or size from data, on either side of it.
 inline constexpr const char *kControlReason =
     "a branch or loop runs on the host, and has its tensors in memory";
 

@@ -5,6 +5,7 @@
 // Both go in program order, so a contraction claims the ops after it before they could join a later
 // one as its prologue.
 #include "ir/KernelPlan.h"
+#include "ir/LateSizes.h"
 #include "ir/Remarks.h"
 #include "passes/DeadCode.h"
 #include "passes/FusionGraph.h"
@@ -194,6 +195,11 @@ private:
     for (mlir::OpOperand &use : terminator->getOpOperands())
       use.set(stored.lookup(use.get()));
     eraseDeadOps(function);
+    Binders binders(function);
+    auto requirements = llvm::to_vector(function.getOps<RequireOp>());
+    for (RequireOp require : llvm::reverse(requirements))
+      if (BindOp bind = binders.lastFor(require.getCondition()))
+        require->moveAfter(bind);
   }
 
   /// The second step has tried every edge, except those that now pass through a dissolved split.

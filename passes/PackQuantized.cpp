@@ -13,7 +13,7 @@ constexpr int64_t kNibbles = 8; // In an i32.
 /// Weights that would stay in a core's cache even when expanded gain nothing from being small.
 bool isWorthKeeping(const Quantized &weights) {
   constexpr int64_t kFewBytes = 160 << 10;
-  return bytesOf(weights.codes.dtype()) < bytesOf(weights.scales.dtype()) &&
+  return bytesOf(weights.codes.dtype()) == 1 && bytesOf(weights.scales.dtype()) > 1 &&
          provablyLess(kFewBytes,
                       typeOf(weights.codes).getCount() * bytesOf(weights.scales.dtype()));
 }

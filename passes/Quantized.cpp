@@ -25,9 +25,13 @@ std::optional<Shape> followReshape(const Shape &blocks, const Shape &from, const
 
 std::optional<Quantized> matchWithin(Formula x, int views) {
   Operation *op = x.getDefiningOp();
-  if (auto source = llvm::dyn_cast_if_present<DequantizeOp>(op))
-    return Quantized{x.with(source.getCodes()), x.with(source.getScales()),
-                     x.with(source.getZeros()), source.getBits()};
+  if (auto source = llvm::dyn_cast_if_present<DequantizeOp>(op)) {
+    Formula codes = x.with(source.getCodes());
+    if (source.getBits() == 4)
+      codes = codes.apply<ShlOp>(codes.filled(4)).apply<ShrOp>(codes.filled(4));
+    return Quantized{codes, x.with(source.getScales()), x.with(source.getZeros()),
+                     source.getBits()};
+  }
   if (views == 0 || !llvm::isa_and_present<PermuteOp, ReshapeOp, BroadcastOp>(op))
     return std::nullopt;
   std::optional<Quantized> inner = matchWithin(x.with(op->getOperand(0)), views - 1);

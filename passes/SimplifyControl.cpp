@@ -177,6 +177,8 @@ private:
       return nullptr;
     FuncOp taken = lookUp(condition.getValue().getSplatValue<bool>() ? branch.getOnTrueAttr()
                                                                      : branch.getOnFalseAttr());
+    if (!taken.getOps<BindOp>().empty()) // Another copy of it may bind the same symbols.
+      return nullptr;
     countCalls(taken);
     mlir::OpBuilder builder(op->getNextNode());
     mlir::IRMapping copies;

@@ -56,7 +56,7 @@ public:
         !a->isPerTensor() || !b->variesOnlyAlong(rhsColumns))
       return {};
     Expr depth = product(permuted(b->codes.shape(), summedAxes()));
-    if (dtype != DType::I32 && !(isFloat(dtype) && provablyAtMost(depth, kDeepest)))
+    if (isFloat(dtype) ? !provablyAtMost(depth, kDeepest) : a->scales.dtype() != DType::I32)
       return {};
 
     Quantized signedB = withCodesOf(DType::I8, *b);
@@ -134,25 +134,21 @@ private:
   int64_t rank, lhsDepth, rhsDepth, rhsColumns;
 };
 
-/// Whether `value` is made from a dequantized tensor or a contraction by a few pointwise ops.
-bool isScaled(Value value, int depth = 4) {
-  Operation *op = value.getDefiningOp();
-  if (!op || isa<DequantizeOp>(op) || op->hasTrait<Contraction>())
-    return op != nullptr;
-  return depth > 0 && isa<AddOp, MaxOp, MinOp>(op) &&
-         llvm::any_of(op->getOperands(),
-                      [&](Value operand) { return isScaled(operand, depth - 1); });
-}
-
-/// Quantizing such a value again need not divide, since its scales may be folded together.
-void multiplyByReciprocal(DivOp quotient, const WeightTracker &tracker) {
-  auto scale = quotient.getRhs().getDefiningOp<BroadcastOp>();
-  if (!scale || !tracker.isWeights(scale.getInput()) || dtypeOf(quotient) != DType::F32 ||
-      !llvm::all_of(quotient->getUsers(), llvm::IsaPred<RoundOp>) || !isScaled(quotient.getLhs()))
-    return;
-  mlir::ImplicitLocOpBuilder builder(quotient.getLoc(), quotient);
-  Formula x(builder, quotient.getLhs());
-  quotient.replaceAllUsesWith(Value(x * x.with(scale.getInput()).reciprocal()));
+/// Quantizing a product again need not divide: its scales have been reassociated anyway. `value` is
+/// such a product, perhaps with a bias added or clipped.
+void multiplyByReciprocals(Value value, const WeightTracker &tracker, int depth = 3) {
+  for (Operation *user : llvm::to_vector(value.getUsers())) {
+    if (depth > 0 && isa<AddOp, MaxOp, MinOp>(user) && tracker.isWeights(user->getOperand(1)))
+      multiplyByReciprocals(user->getResult(0), tracker, depth - 1);
+    auto quotient = dyn_cast<DivOp>(user);
+    auto scale = quotient ? quotient.getRhs().getDefiningOp<BroadcastOp>() : nullptr;
+    if (!scale || !tracker.isWeights(scale.getInput()) || dtypeOf(value) != DType::F32 ||
+        !llvm::all_of(quotient->getUsers(), llvm::IsaPred<RoundOp>))
+      continue;
+    mlir::ImplicitLocOpBuilder builder(quotient.getLoc(), quotient);
+    Formula x(builder, value);
+    quotient.replaceAllUsesWith(Value(x * x.with(scale.getInput()).reciprocal()));
+  }
 }
 
 } // namespace
@@ -163,12 +159,12 @@ void useIntegers(mlir::func::FuncOp function, const Target &target) {
   WeightTracker tracker;
   for (Operation &op : function.front())
     tracker.visit(&op);
-  for (DivOp quotient : function.getOps<DivOp>())
-    multiplyByReciprocal(quotient, tracker);
   for (Operation &op : function.front())
     if (isa<MatmulOp, ConvOp>(op))
-      if (Value result = Rewriter(&op, tracker.isWeights(op.getOperand(1)), target).run())
+      if (Value result = Rewriter(&op, tracker.isWeights(op.getOperand(1)), target).run()) {
         op.getResult(0).replaceAllUsesWith(result);
+        multiplyByReciprocals(result, tracker);
+      }
   eraseDeadOps(function);
 }
 

@@ -57,7 +57,7 @@ void planSizes(const Executable &executable, abi::PlanFunction function,
   for (const Port &output : executable.outputs)
     next =
         output.isLate() ? std::fill_n(next, output.axes.size(), 0) : next + std::ssize(output.axes);
-  if (std::ranges::min(plan) < 0)
+  if (*std::min_element(plan.begin(), next) < 0)
     throw Error("the model cannot run at these sizes{}", describeSizes(executable.symbols, sizes));
 }
 

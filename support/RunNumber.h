@@ -4,7 +4,7 @@
 
 namespace plait {
 
-/// A size symbol that every program may use: how many runs of the loaded model have begun before.
+/// A symbol that any `plait.size` may use: how many runs of the loaded model have begun before.
 inline constexpr std::string_view kRunNumber = "run$";
 
 } // namespace plait

@@ -23,7 +23,7 @@ namespace plait {
 /// `buffer`, from `offset` on.
 Buffer advance(Code &code, const Buffer &buffer, const Expr &offset);
 
-/// The f32 elements between staged rows of this length: an odd number of cache lines, so that the
+/// The elements between staged rows of this length: an odd multiple of 16, so that the
 /// rows do not compete for the same sets.
 inline Expr stagedStride(const Expr &length) { return roundUp(length + 16, 32) - 16; }
 

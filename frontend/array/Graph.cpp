@@ -5,7 +5,6 @@
 #include "ir/LateSizes.h"
 #include "ir/Literals.h"
 #include "ir/reference/Elements.h"
-#include "support/RunNumber.h"
 
 #include <fmt/ranges.h>
 
@@ -146,10 +145,6 @@ Array Graph::input(const std::string &name, DType dtype, Shape shape) {
       fixed.push_back(size.constantTerm());
     else if (!size.asAtom() || size.asAtom()->kind != Atom::Kind::Symbol)
       throw Error("the size {} of the input '{}' is neither a number nor a symbol", size, name);
-    else if (llvm::StringRef symbol = size.asAtom()->name; symbol.starts_with("data$") ||
-                                                           symbol.ends_with(".memory") ||
-                                                           symbol.str() == kRunNumber)
-      throw Error("the size {} of the input '{}' has a name that is reserved", size, name);
   }
   countElements(fixed);
   if (llvm::is_contained(state->inputs, name))
@@ -253,8 +248,7 @@ Program Graph::finish(const std::vector<std::pair<std::string, Array>> &outputs)
   for (mlir::func::FuncOp function : functionsFrom(main))
     state->removeUnneededOps(function);
   eraseUncalledFunctions(*state->program.module);
-  if (state->boundCount > 0)
-    checkSymbols(main);
+  checkSymbols(main);
   state->program.sources = describeSources(state->program.parameters, state->folder);
   return std::move(state->program);
 }

@@ -26,7 +26,8 @@ struct Arguments {
 };
 
 Tensor evaluatePointwise(Operation *op, ArrayRef<Tensor> operands);
-Tensor evaluateDequantize(const Tensor &codes, const Tensor &scales, const Tensor &zeros);
+Tensor evaluateDequantize(const Tensor &codes, const Tensor &scales, const Tensor &zeros,
+                          int64_t bits);
 /// Movement, gather and scatter.
 std::vector<Tensor> evaluateMovement(Operation *op, const Arguments &arguments);
 /// Reductions, contractions and the composites that are made of them.

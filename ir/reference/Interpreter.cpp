@@ -103,8 +103,8 @@ private:
       throw Error("a gradient has to be written out by the differentiate pass before it is run");
     if (op->hasTrait<Pointwise>())
       return {evaluatePointwise(op, operands)};
-    if (isa<DequantizeOp>(op))
-      return {evaluateDequantize(operands[0], operands[1], operands[2])};
+    if (auto dequantize = dyn_cast<DequantizeOp>(op))
+      return {evaluateDequantize(operands[0], operands[1], operands[2], dequantize.getBits())};
     if (isa<MovementOp, GatherOp, ScatterOp>(op))
       return evaluateMovement(op, {operands, bound});
     if (auto winograd = dyn_cast<WinogradOp>(op))

@@ -145,7 +145,8 @@ Tensor evaluatePointwise(Operation *op, ArrayRef<Tensor> operands) {
   });
 }
 
-Tensor evaluateDequantize(const Tensor &codes, const Tensor &scales, const Tensor &zeros) {
+Tensor evaluateDequantize(const Tensor &codes, const Tensor &scales, const Tensor &zeros,
+                          int64_t bits) {
   // Each axis becomes two: the blocks, and the elements of one.
   Lattice all(scales.sizes()), blocks = all.along({});
   for (auto [size, count, stride] : llvm::zip(codes.sizes(), all.sizes, all.strides)) {
@@ -155,7 +156,10 @@ Tensor evaluateDequantize(const Tensor &codes, const Tensor &scales, const Tenso
   return withNumberType(scales.dtype(), [&]<typename Number>(Number) {
     std::vector<Number> factors = read<Number>(scales), results;
     std::vector<Integer> origins = read<Integer>(zeros);
-    for (auto [code, block] : llvm::zip_equal(read<Integer>(codes), blocks.positions()))
+    std::vector<Integer> numbers = read<Integer>(codes);
+    for (Integer sign = isSigned(codes.dtype()) ? 8 : 0; Integer &code : numbers)
+      code = bits == 4 ? ((code & 15) ^ sign) - sign : code;
+    for (auto [code, block] : llvm::zip_equal(numbers, blocks.positions()))
       results.push_back(multiply(static_cast<Number>(code - origins[block]), factors[block]));
     return write(scales.dtype(), codes.sizes(), results);
   });

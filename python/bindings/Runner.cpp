@@ -235,6 +235,8 @@ void Runner::runOnGpu(Request &request) {
 }
 
 std::shared_ptr<Runner> Runner::fresh() {
+  if (!model)
+    open();
   std::shared_ptr<Runner> other = with(compiled);
   other->model = model;
   return other;

@@ -138,7 +138,10 @@ class Model:
         return self._make_outputs(await asyncio.to_thread(run))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """It is pickled as its `.plait` file, and comes back as `load` would give it."""
+        """It is pickled as its `.plait` file, and comes back as `load` would give it.
+
+        So it has no callbacks then, and its state is empty.
+        """
         return _unpickle, (self._runner.to_bytes(), self._runner.threads)
 
     def __copy__(self) -> Self:

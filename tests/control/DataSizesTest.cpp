@@ -139,6 +139,42 @@ TEST(DataSize, MustBeBoundBeforeItsUseInText) {
               HasSubstr("nothing before binds it"));
 }
 
+TEST(DataSize, CannotTakeAReservedOrBoundName) {
+  auto refusal = [](std::string_view size, std::string_view op) {
+    return errorOf([&] {
+      Program::parse(fmt::format("func.func @main(%n: !plait.tensor<[], i64>, %x: "
+                                 "!plait.tensor<[{}], f32>) {{\n{}\nreturn }}",
+                                 size, op),
+                     "names.mlir");
+    });
+  };
+  EXPECT_THAT(refusal(R"("run$")", ""), HasSubstr("reserved"));
+  EXPECT_THAT(refusal(R"("k.memory")", ""), HasSubstr("reserved"));
+  EXPECT_THAT(refusal("k", R"(plait.bind "k" %n : !plait.tensor<[], i64>)"), HasSubstr("twice"));
+  EXPECT_THAT(refusal("k", R"(%0 = plait.iota <"run$">)"), HasSubstr("nothing before binds it"));
+}
+
+TEST_P(DataSizes, StayApartInCopiesOfADecidedBranch) {
+  Example example{{{{kN}}}, [](const Arrays &x) {
+                    Array watched = watch(x[0]);
+                    Body total = [&](const Arrays &) {
+                      return Arrays{sum(square(positives(watched)), {0})};
+                    };
+                    Array y = cond(scalar(x[0].graph(), 1, DType::Bool), total, total)[0];
+                    return Arrays{y, gradient(y, {watched})[0]};
+                  }};
+  checkOnRandomInputs(example, {9});
+}
+
+TEST_P(DataSizes, LeaveValidTextAfterEveryPass) {
+  Runner on = runner();
+  on.options.observers.push_back({.afterPass = [](const Snapshot &snapshot) {
+    EXPECT_EQ(errorOf([&] { Program::parse(snapshot.program.str(), "dump.mlir"); }), "no error");
+  }});
+  compile(Example{{{{kN}}}, [](const Arrays &x) { return Arrays{positives(x[0]) + x[0]}; }}.trace(),
+          on.target, on.options);
+}
+
 TEST_P(DataSizes, TheRunNumberCounts) {
   Context context = load({{{{}}}, [](const Arrays &x) {
                             return Arrays{astype(runNumber(x[0].graph()), DType::F32) + x[0]};

@@ -187,6 +187,22 @@ TEST_P(Quantized, BlocksOfWeightsAreExpandedAsTheyAreRead) {
   }
 }
 
+TEST_P(Quantized, OnlyTheLowBitsOfNarrowCodesCount) {
+  check({{{{1, 256}}}, [](const Arrays &x) {
+           Array bytes = x[0].graph().constant(codes({DType::I8}, {256, 200}));
+           return Arrays{matmul(x[0], expand(bytes, {DType::I8, {}, 0, 4}))};
+         }});
+}
+
+TEST_P(Quantized, QuantizingAgainKeepsItsTies) {
+  check({{{{256}, DType::U8}}, [](const Arrays &x) {
+           Graph &graph = x[0].graph();
+           Array real = dequantize(x[0], full(graph, {1}, 0.0235, DType::F32),
+                                   full(graph, {1}, 0, DType::U8));
+           return Arrays{astype(round(real / 0.047), DType::U8)};
+         }});
+}
+
 TEST_P(Quantized, ATableIsLookedUpAsCodes) {
   for (int64_t bits : {4, 8}) {
     Executable executable =
