@@ -1,6 +1,6 @@
 // The CPU's schedule for attention. A thread stages one head's keys and values as panels, then
 // takes a tile of queries at a time through scores, softmax and the weighted sum, all within its
-// caches.
+// caches. A lone query, as in a step of decoding, reads the keys and values where they are.
 #include "codegen/LoopNest.h"
 #include "codegen/Math.h"
 #include "codegen/cpu/Tiles.h"
@@ -30,16 +30,11 @@ public:
     stagedQueries = kernel.scratch(DType::F32, depth * tile.rows);
     scores = kernel.scratch(DType::F32, stride * tile.rows);
     scales = kernel.scratch(DType::F32, tile.rows);
-    sums = kernel.scratch(DType::F32, width * tile.rows);
+    sums = kernel.scratch(DType::F32, width * max(tile.rows, valuePanels));
 
     kernel.forStretches(heads, tiles.count, tiles.count, [&](auto &head, auto &begin, auto &end) {
       defineFlat(code, batch, head);
-      code.loop(keyPanels, [&](const Expr &panel) {
-        stagePanel(kernel, key, tile, panel, 0, depth, keyPanel(panel));
-      });
-      code.loop(valuePanels, [&](const Expr &panel) {
-        stagePanel(kernel, value, tile, panel, 0, keys, valuePanel(panel));
-      });
+      code.when(~isLone(), [&] { stageHead(); });
       code.loop(begin, end, tiles.count, [&](const Expr &number) {
         emitTile(tiles.start(code, number), tiles.start(code, number + 1));
       });
@@ -54,9 +49,21 @@ private:
     return advance(code, stagedValues, panel * keys * tile.columns());
   }
 
-  void emitTile(const Expr &begin, const Expr &end) {
-    stageRows(kernel, query, {begin, end, 0, 1, depth, depth}, stagedQueries);
-    live = countLiveKeys(begin, end);
+  Val isLone() {
+    bool keysAreRows = readsTransposed(footprintOf(key.element), key.column, key.row);
+    return code.holds(keysAreRows ? 1 - tiles.total : -1);
+  }
+
+  void stageHead() {
+    code.loop(keyPanels, [&](const Expr &panel) {
+      stagePanel(kernel, key, tile, panel, 0, depth, keyPanel(panel));
+    });
+    code.loop(valuePanels, [&](const Expr &panel) {
+      stagePanel(kernel, value, tile, panel, 0, keys, valuePanel(panel));
+    });
+  }
+
+  void scoreTile(const Expr &rows) {
     code.loop(0, ceilDiv(live, tile.columns()), keyPanels, [&](const Expr &panel) {
       TileProduct product;
       product.lhsRow = [&](int row) { return advance(code, stagedQueries, depth * row); };
@@ -64,23 +71,61 @@ private:
       product.runLength = depth;
       product.result = advance(code, scores, panel * tile.columns());
       product.resultStride = stride;
-      product.emit(kernel, tile, tiles, end - begin);
+      product.emit(kernel, tile, tiles, rows);
     });
+  }
+
+  void scoreLoneQuery() {
+    int lanes = 2 * tile.lanes;
+    code.loop(0, live, keys, [&](const Expr &number) {
+      code.define(key.column, number);
+      Slot sum(splat(code.constant(DType::F32, 0), lanes));
+      code.forLanes(depth, lanes, [&](const Expr &feature) {
+        code.define(key.row, feature);
+        auto whole = [&](Val part) { return padLanes(code.onlyActive(part, 0), lanes, 0); };
+        sum.set(fma(whole(code.load(stagedQueries, feature)),
+                    whole(widen(kernel.evaluator.evaluate(key.element))), sum.get()));
+      });
+      code.store(scores, number, combineLanes(Combiner::Add, sum.get()));
+    });
+  }
+
+  /// Leaves the whole row in `sums`.
+  void weighForLoneQuery() {
+    code.forLanes(extentOf(value.column), 8 * tile.lanes, [&](const Expr &column) {
+      code.define(value.column, column);
+      Slot sum(splat(code.constant(DType::F32, 0), code.lanes()));
+      code.loop(0, live, keys, [&](const Expr &number) {
+        code.define(value.row, number);
+        sum.set(fma(code.load(scores, number), widen(kernel.evaluator.evaluate(value.element)),
+                    sum.get()));
+      });
+      code.store(sums, column, sum.get());
+    });
+  }
+
+  void emitTile(const Expr &begin, const Expr &end) {
+    stageRows(kernel, query, {begin, end, 0, 1, depth, depth}, stagedQueries);
+    live = countLiveKeys(begin, end);
+    code.when(isLone(), [&] { scoreLoneQuery(); }, [&] { scoreTile(end - begin); });
 
     // Each step is a loop of its own, so that the rows' horizontal reductions overlap.
     code.loop(begin, end, tiles.total, [&](const Expr &row) { maskRow(row, row - begin); });
     code.loop(end - begin, [&](const Expr &row) { exponentiateRow(row); });
 
+    code.when(isLone(), [&] { weighForLoneQuery(); });
     code.loop(valuePanels, [&](const Expr &panel) {
       TileProduct product;
       product.lhsRow = [&](int row) { return advance(code, scores, stride * row); };
       product.panels = {valuePanel(panel)};
       product.runLength = live;
-      product.result = sums;
+      product.result =
+          advance(code, sums,
+                  code.name(select(isLone(), code.index(panel), 0), valuePanels) * tile.columns());
       product.resultStride = tile.columns();
-      product.emit(kernel, tile, tiles, end - begin);
+      code.when(~isLone(), [&] { product.emit(kernel, tile, tiles, end - begin); });
       emitEpilogue(kernel, tile, panel, begin, end, [&](const Expr &row, const Expr &column) {
-        return code.load(sums, row * tile.columns() + column) * code.load(scales, row);
+        return code.load(product.result, row * tile.columns() + column) * code.load(scales, row);
       });
     });
   }

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from plait._array import Array, value_of
 from plait._core import Error, Runner, Value
 
-CustomOps: TypeAlias = Mapping[str, Callable[..., Any]]
+CustomOps: TypeAlias = Mapping[Any, Callable[..., Any]]
 
 
 def _apply(

@@ -272,7 +272,6 @@ def compile(
     constants: Mapping[str, ArrayLike] | None = None,
     outputs: Sequence[str] = (),
     io_precision: Precision | None = None,
-    ops: Mapping[Any, Callable[..., Any]] | None = None,
     state: Mapping[str, str] | None = None,
     max_length: int | None = None,
     custom_ops: CustomOps | None = None,
@@ -289,13 +288,13 @@ def compile(
         constants: Fixes the values of ONNX inputs, which then leave the signature.
         outputs: The values to return, in place of the model's own outputs.
         io_precision: The element type for all floating-point inputs and outputs.
-        ops: Functions of `plait.numpy` for the ops of a PyTorch program that Plait lacks.
         state: For outputs that the model is to keep and feed back, the names of their inputs.
             A `*` stands for the same text in both: `{"present.*": "past_key_values.*"}`.
         max_length: The most that such a state may grow to.
-        custom_ops: Functions that stand for ONNX ops, by `domain.OpType`. Each is traced with a
-            node's inputs, and with its attributes as keywords.
-        callbacks: Functions of NumPy arrays that compute some of those ops while the model runs.
+        custom_ops: Functions of `plait.numpy` that stand for ops. One for ONNX's `domain.OpType` is
+            traced with a node's inputs and its attributes as keywords, and one for an op of
+            PyTorch's with that op's arguments.
+        callbacks: Functions of NumPy arrays that compute some of the ONNX ops while the model runs.
             What is traced for such an op then gives only the types of its outputs.
         options: See `CodeOptions`.
     """
@@ -309,9 +308,9 @@ def compile(
     if _is_from_pytorch(source):
         from plait._torch.exported import import_program
 
-        source, defaults = import_program(source, ops)
-    elif ops:
-        raise Error("`ops` is for a program of PyTorch's")
+        if callbacks:
+            raise Error("`callbacks` are for ONNX; `torch.compile` can leave an op to PyTorch")
+        (source, defaults), custom_ops = import_program(source, custom_ops), None
     if unruled := [op for op in callbacks or {} if op not in (custom_ops or {})]:
         raise Error(f"the callback '{unruled[0]}' needs a function in `custom_ops` for its shapes")
     changes.set_custom_ops(adapt(custom_ops), list(callbacks or {}))

@@ -72,7 +72,7 @@ def test_two_threads_cannot_use_one_state():
 def test_a_file_asks_for_its_callbacks_by_name(tmp_path):
     callbacks = {"my.Same": lambda x, by: x * by}
     plait.compile(CUSTOM, custom_ops=SAME, callbacks=callbacks).save(tmp_path / "model.plait")
-    with pytest.raises(plait.Error, match="needs the callback 'my.Same'"):
+    with pytest.raises(plait.Error, match=r"needs the callback 'my\.Same'"):
         plait.load(tmp_path / "model.plait")
     assert plait.load(tmp_path / "model.plait", callbacks=callbacks)([1, 2])["y"].tolist() == [
         -3,

@@ -35,7 +35,7 @@ def assert_near(got, wanted, tolerance=1e-4):
 
 
 def exported(module, *args, ops=None, **how):
-    return plait.compile(torch.export.export(module, args, **how), ops=ops)
+    return plait.compile(torch.export.export(module, args, **how), custom_ops=ops)
 
 
 class Lambda(torch.nn.Module):

@@ -268,7 +268,9 @@ def test_falling_back_can_be_refused():
 
 def test_a_supplied_op_is_compiled():
     supplied = {torch.ops.aten.lgamma: lambda x: pnp.log(x * x)}
-    assert_near(compiled(torch.lgamma, ops=supplied)(torch.ones(2) * 3), torch.ones(2).mul(9).log())
+    assert_near(
+        compiled(torch.lgamma, custom_ops=supplied)(torch.ones(2) * 3), torch.ones(2).mul(9).log()
+    )
 
 
 def test_an_unknown_option_is_refused():

@@ -1,11 +1,14 @@
-"""Llama-style decoders with a cache, as ONNX files with seeded weights."""
+"""Llama-style decoders with a cache, as ONNX files."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
+
+from tools.bench import real, zoo
 
 LAYERS, WIDTH, HIDDEN, HEADS, KV_HEADS, VOCABULARY = 30, 576, 1536, 9, 3, 49152
 FEATURES = WIDTH // HEADS
@@ -100,7 +103,7 @@ class Decoder:
         self.add("MatMul", x, self.weight(WIDTH, VOCABULARY), outputs=["logits"])
 
         def caches(side: str, length: str) -> list[onnx.ValueInfoProto]:
-            shape = ["batch", KV_HEADS, length, FEATURES]
+            shape: list[str | int] = ["batch", KV_HEADS, length, FEATURES]
             names = [
                 f"{side}.{layer}.{part}" for layer in range(LAYERS) for part in ("key", "value")
             ]
@@ -131,16 +134,17 @@ def in_4_bits(model: onnx.ModelProto) -> onnx.ModelProto:
     return result
 
 
-DECODERS = {
-    "decoder_f32": lambda: Decoder().build(),
-    "decoder_4bit": lambda: in_4_bits(Decoder().build()),
-}
-
-
-def written(name: str, cache: Path) -> Path:
-    file = cache / name / "model.onnx"
+def written(name: str, build: Callable[[], onnx.ModelProto]) -> Path:
+    file = zoo.CACHE / "zoo" / name / "model.onnx"
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
-        onnx.save(DECODERS[name](), file.with_stem("partial"))
+        onnx.save(build(), file.with_stem("partial"))
         file.with_stem("partial").rename(file)
     return file
+
+
+DECODERS: dict[str, Callable[[], Path]] = {
+    "smollm2_exported": lambda: real.prepared("real_smollm2") / "model.onnx",
+    "decoder_f32": lambda: written("decoder_f32", Decoder().build),
+    "decoder_4bit": lambda: written("decoder_4bit", lambda: in_4_bits(Decoder().build())),
+}

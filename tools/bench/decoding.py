@@ -84,7 +84,7 @@ def main(engine: str, threads: int, result: Path) -> None:
 
 
 def set_up(stack: ExitStack, options: argparse.Namespace) -> engines.Starter:
-    from tools.bench import decoders, decoding, zoo
+    from tools.bench import decoders, decoding
 
     files = {name: engines.scratch_folder(stack) / "logits.npy" for name in ENGINES}
     workers = [
@@ -92,7 +92,7 @@ def set_up(stack: ExitStack, options: argparse.Namespace) -> engines.Starter:
     ]
 
     def start(name: str) -> dict[str, engines.Engine]:
-        file = decoders.written(name, zoo.CACHE / "zoo")
+        file = decoders.DECODERS[name]()
         ours, theirs = (worker.load(file) for worker in workers)
 
         def time_and_compare(seconds: float) -> float:

@@ -18,7 +18,7 @@ from tools.bench.engines import Engine, Starter
 Arrays = dict[str, Any]
 
 
-class OneBatch(quantization.CalibrationDataReader):  # type: ignore[misc]
+class OneBatch(quantization.CalibrationDataReader):
     def __init__(self, inputs: Arrays) -> None:
         self.batches = iter([inputs])
 
@@ -65,7 +65,7 @@ def quantized(name: str) -> Path:
 
 
 def error_of_quantizing(folder: Path) -> float:
-    """A rounding that goes the other way changes all later ones, so no two engines agree closely."""
+    """One rounding that differs changes all later ones, so no two engines agree closely."""
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.x64quantprecision", "1")  # Or its sums saturate.
     session = onnxruntime.InferenceSession(folder / "model.onnx", options)

@@ -19,7 +19,7 @@ def refuse(lacking: dict[Node, str]) -> None:
     for node, reason in lacking.items():
         lines.setdefault(_describe(node, reason), {})[source_line(node)] = None
     if listed := "".join(f"\n  {op} at {', '.join(places)}" for op, places in lines.items()):
-        raise Error(f"Plait lacks these ops; supply each as a traced function with `ops`:{listed}")
+        raise Error(f"Plait lacks these ops; give each a traced function in `custom_ops`:{listed}")
 
 
 def warn(lacking: dict[Node, str]) -> None:

@@ -22,7 +22,7 @@ def by_name(functions: Mapping[Any, Callable[..., Any]] | None) -> Supplied:
             return f"{op._qualified_op_name}.*"
         if isinstance(op := getattr(op, "_opoverload", op), torch._ops.OpOverload):
             return name_of(op)
-        raise Error(f"`ops` takes ops such as torch.ops.aten.lgamma, not {op!r}")
+        raise Error(f"`custom_ops` takes ops such as torch.ops.aten.lgamma, not {op!r}")
 
     return {name(op): function for op, function in (functions or {}).items()}
 
@@ -37,11 +37,11 @@ class Settings:
     @classmethod
     def of(cls, options: Mapping[str, Any] | None) -> Self:
         code = dict(options or {})
-        known = ["freeze", "freezing", "fallback", "ops", *CodeOptions.__annotations__]
+        known = ["freeze", "freezing", "fallback", "custom_ops", *CodeOptions.__annotations__]
         if unknown := [name for name in code if name not in known]:
             raise Error(f"Plait has no option '{unknown[0]}'; it has {known}")
         freeze = code.pop("freeze", code.pop("freezing", False))  # The latter is Inductor's word.
-        return cls(freeze, code.pop("fallback", True), by_name(code.pop("ops", None)), code)
+        return cls(freeze, code.pop("fallback", True), by_name(code.pop("custom_ops", None)), code)
 
     def compiler(self, device: str) -> Compiler:
         options: dict[str, Any] = {"target": device, **self.code}
