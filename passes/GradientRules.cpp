@@ -22,6 +22,20 @@ Cotangents backDiv(const Step &s) {
   return {scaled, -scaled * s.y()};
 }
 
+/// Only the scales have one: the sum over each block.
+Cotangents backDequantize(const Step &s) {
+  Formula ones = s.x(1).filled(1, accumulatorOf(s.y().dtype()));
+  Formula terms =
+      s.x().apply<DequantizeOp>(ones, s.x(2), cast<DequantizeOp>(s.op).getBits()) * s.g().widened();
+  Shape split;
+  std::vector<int64_t> within;
+  for (auto [count, size] : llvm::zip(ones.shape(), terms.shape())) {
+    llvm::append_values(split, count, count == size ? 1 : floorDiv(size, count));
+    within.push_back(std::ssize(split) - 1);
+  }
+  return {Value(), terms.reshape(split).sum(within)};
+}
+
 Cotangents backRem(const Step &s) {
   return {s.g(), s.g() * ((s.y() - s.x(0)) / s.x(1)).apply<RoundOp>()};
 }
@@ -124,6 +138,7 @@ Rule *findRule(llvm::StringRef opName) {
       on<AttentionOp>(backAttention),
       on<SoftmaxOp>(backSoftmax),
       on<NormOp>(backNorm),
+      on<DequantizeOp>(backDequantize),
 
       on<IfOp>(backIf),
       on<LoopOp>(backLoop),

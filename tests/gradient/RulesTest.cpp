@@ -275,8 +275,9 @@ TEST(RuleTable, EveryOpThatTakesAndGivesFloatsHasOne) {
   const std::set<llvm::StringRef> exempt = {
       "constant", "parameter", "iota",    "size",    "require", // They have no operands.
       "not",      "and",       "or",      "xor",     "shl",
-      "shr",      "compare",   "argsort",              // They give no floats.
-      "gradient", "kernel",    "yield",   "winograd"}; // The pass never sweeps them.
+      "shr",      "compare",   "argsort", "nibble",  "bind", // They give no floats.
+      "bitcast",  "callback",                                // A gradient through them is an error.
+      "gradient", "kernel",    "yield",   "winograd"};       // The pass never sweeps them.
   Program program;
   auto ops = program.context->getRegisteredOperationsByDialect("plait");
   ASSERT_GT(ops.size(), exempt.size());

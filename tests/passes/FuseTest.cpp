@@ -152,8 +152,8 @@ TEST(Fuse, CostlyWorkIsNotRepeatedForEachRowOfABroadcast) {
 TEST(Fuse, KeepsTheResultsAndTheOrderOfRandomGraphs) {
   for (uint64_t seed : seeds(200))
     ASSERT_TRUE(randomGraph(seed, {.steps = 24}).check([](Program &program, const auto &inputs) {
-      decompose(program.main(), Target());
-      fuse(program.main(), Target());
+      for (PassFunction *pass : {differentiate, decompose, fuse})
+        pass(program.main(), Target());
       // A cycle would leave some kernel ahead of one that it reads from.
       EXPECT_TRUE(succeeded(mlir::verify(*program.module)));
       return interpret(program.main(), program.parameters, inputs);
