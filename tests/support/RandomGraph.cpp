@@ -286,7 +286,7 @@ Value dequantized(GraphBuilder &g, Value x, DType dtype) {
 }
 
 void addQuantizedMatmul(GraphBuilder &g) {
-  Value lhs = dequantized(g, g.pick(2), g.random.pick({DType::F32, DType::I32}));
+  Value lhs = dequantized(g, g.pick(2), g.random.pick({g.randomFloatDType(), DType::I32}));
   Shape shape = matricesLike(lhs, typeOf(lhs).getSize(-1), g.randomSize(40));
   g.add<MatmulOp>(lhs, dequantized(g, g.valueOfType(shape, DType::I8), dtypeOf(lhs)), dtypeOf(lhs));
 }
