@@ -315,3 +315,30 @@ def test_a_segment_may_have_nothing_but_an_assertion():
         assert_near(run(torch.ones(2) * 3), checked(torch.ones(2) * 3))
     with pytest.raises(plait.Error, match="too small"):
         run(-torch.ones(2))
+
+
+def test_freezing_follows_a_fused_optimizer():
+    model, x = nn.Linear(3, 3), torch.randn(8, 3)
+    run = torch.no_grad()(compiled(lambda x: model(x), freeze=True))
+    run(x)
+    model(x).sum().backward()
+    torch.optim.AdamW(model.parameters(), lr=0.1, fused=True).step()
+    assert_near(run(x), model(x))
+
+
+@torch.inference_mode()
+def test_weights_without_versions_are_not_frozen():
+    model, x = nn.Linear(3, 3), torch.randn(8, 3)
+    run = compiled(model, freeze=True)
+    run(x)
+    model.load_state_dict(nn.Linear(3, 3).state_dict())
+    assert_near(run(x), model(x))
+
+
+def test_bounds_beyond_an_integer_type_do_not_wrap():
+    x = torch.tensor([0, 44, 255], dtype=torch.uint8)
+    assert compiled(lambda x: x.clamp(-10, 256))(x).tolist() == [0, 44, 255]
+
+
+def test_nan_is_not_the_smallest():
+    assert_like_eager(lambda x: x.topk(1, largest=False).values, torch.tensor([1, torch.nan, 0]))

@@ -170,3 +170,10 @@ def test_an_exported_model_runs_on_each_back_end(tool, tmp_path):
     model, x = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True).eval(), torch.randn(2, 5, 16)
     plait._core.save_program(exported(model, x)._program(), tmp_path / "model.mlir")
     assert_near(tool.run(tmp_path / "model.mlir", {"src": np.asarray(x)})["output"], model(x))
+
+
+@pytest.mark.parametrize("span", [slice(2), slice(-2, None)])
+def test_a_slice_that_was_traced_for_a_longer_axis_is_refused(span):
+    model = exported(Lambda(lambda x: x[span] * 2), torch.ones(5), dynamic_shapes=[{0: Dim.AUTO}])
+    with pytest.raises(plait.Error, match="traced for a longer axis"):
+        model(torch.ones(1))

@@ -192,3 +192,9 @@ def train_as_rank(rank, store):
 def test_two_ranks_train_as_they_do_eagerly(tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     torch.multiprocessing.spawn(train_as_rank, (tmp_path / "store",), nprocs=2)
+
+
+def test_a_gradient_may_come_as_lazy_zeros():
+    x = torch.randn(4, requires_grad=True)
+    compiled(lambda x: x.sin())(x).sgn().sum().backward()
+    assert x.grad.tolist() == [0] * 4

@@ -1,5 +1,6 @@
 """Compiles a graph with its weights as constants, and again if it is called with other weights."""
 
+import functools
 import operator
 import warnings
 import weakref
@@ -11,6 +12,7 @@ import torch
 from torch._dynamo.source import UnspecializedParamBufferSource
 from torch._functorch._aot_autograd.descriptors import PlainAOTInput
 from torch.fx import GraphModule, Node
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from plait._torch.nodes import aten, example_of
 from plait._torch.partition import Compiled
@@ -44,11 +46,16 @@ def _can_freeze(node: Node, weights: Collection[int]) -> bool:
     )
 
 
-def _versions_of(tensors: Sequence[torch.Tensor]) -> list[int]:
-    try:
-        return list(map(_VERSION, tensors))
-    except RuntimeError:  # What was made under `inference_mode` counts no versions.
-        return [0 if x.is_inference() else x._version for x in tensors]
+def _count_fused_step(optimizer: torch.optim.Optimizer, *_: Any) -> None:
+    for group in optimizer.param_groups:
+        if group.get("fused") and not torch.compiler.is_compiling():
+            torch.autograd.graph.increment_version(group["params"])
+
+
+@functools.cache
+def _watch_optimizers() -> None:
+    """A fused step writes parameters and, unlike any other, leaves their versions as they are."""
+    register_optimizer_step_post_hook(_count_fused_step)
 
 
 @dataclass(frozen=True)
@@ -74,14 +81,21 @@ class Frozen:
         self._compile_with = compile_with
         self._entries: dict[tuple[int, ...], _Entry] = {}
         self._changes = 0
+        _watch_optimizers()
 
     def __call__(self, arguments: list[Any]) -> Any:
         tensors = [arguments[i] for i in self._inputs]
         addresses = tuple(map(torch.Tensor.data_ptr, tensors))
         entry = self._entries.get(addresses)
-        if entry and entry.versions == _versions_of(tensors):
+        if entry and entry.versions == list(map(_VERSION, tensors)):
             return entry.run(arguments)
         self._forget(addresses)
+        if any(x.is_inference() for x in tensors):  # They have no versions to watch.
+            self._inputs = {
+                i: x for i, x in self._inputs.items() if not arguments[i].is_inference()
+            }
+            self._entries = {}
+            return self(arguments)
         if tensors and self._changes >= _MOST_CHANGES:
             warnings.warn("frozen weights keep changing, so Plait has thawed them", stacklevel=1)
             self._inputs, self._entries = {}, {}
@@ -89,7 +103,7 @@ class Frozen:
         run = self._compile_with(dict(zip(self._inputs.values(), tensors, strict=True)))
         watches = [weakref.ref(x, lambda _: self._forget(addresses)) for x in tensors]
         held = [*watches, *(x.untyped_storage() for x in tensors)]
-        self._entries[addresses] = _Entry(run, _versions_of(tensors), held)
+        self._entries[addresses] = _Entry(run, list(map(_VERSION, tensors)), held)
         return run(arguments)
 
     def _forget(self, addresses: tuple[int, ...]) -> None:

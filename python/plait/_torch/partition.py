@@ -36,6 +36,11 @@ class Role:
     frozen: Mapping[Node, torch.Tensor] = field(default_factory=dict)
 
 
+def _in_memory(tangent: torch.Tensor) -> torch.Tensor:
+    """No guard keeps lazy zeros or a lazy negation out of a backward graph."""
+    return tangent.clone() if tangent._is_zerotensor() else tangent.resolve_neg()
+
+
 def _find_sources(graph: fx.Graph) -> dict[sympy.Symbol, tuple[Node, tuple[Any, ...]]]:
     """For each symbol, the first node that has it, and the method that reads it from a tensor."""
     found: dict[sympy.Symbol | None, tuple[Node, tuple[Any, ...]]] = {}
@@ -75,8 +80,8 @@ class Partition:
         self._stored = {
             x: self.outer.placeholder(x.name) for x in module.graph.find_nodes(op="placeholder")
         }
-        for node in filter(nodes.is_tangent, self._stored):  # No guard keeps a lazy negation out.
-            self._stored[node] = self.outer.call_method("resolve_neg", (self._stored[node],))
+        for node in filter(nodes.is_tangent, self._stored):
+            self._stored[node] = self.outer.call_function(_in_memory, (self._stored[node],))
         self._exact: dict[Node, Node] = {}
         self._dense_orders: dict[Node, Order | None] = {}
         self._owners: dict[Node, Segment] = {}

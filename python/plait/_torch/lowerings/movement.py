@@ -9,6 +9,9 @@ from plait._torch.table import Call, Scalar, at_least_1d, is_number, lowers, pul
 
 _NO_END = 1 << 40  # No size is larger.
 
+# Tracing takes every size to be at least 2, and an exported program has no guard for that.
+_TOO_SHORT = "the program was traced for a longer axis"
+
 
 @lowers("alias detach clone lift_fresh lift_fresh_copy")
 def _same(op: Call, x: Value) -> Value:
@@ -110,6 +113,7 @@ def _slice(
     first, stop = _position(start, 0, size), min_size(_position(end, size, size), size)
     count = max_size((stop - first + step - 1) // step, 0)
     op.translator.symbols.bind_size(op.example.shape[dim], count)
+    op.graph.require(count - op.shape[dim], _TOO_SHORT)
     if isinstance(start, int) and start < 0 and step == 1 and provably_at_most(size, stop):
         first = size - op.shape[dim]
     return x.take_span(dim, first, op.shape[dim], step)
@@ -120,6 +124,7 @@ def _replace(op: Call, x: Value, part: Value, dim: int, first: Extent, step: int
     if base_of(op.node.args[0]) in op.translator.state:
         positions = op.iota(part.shape[dim]) * step + first
         return x.scatter([positions], part, ops.Reduction.replace, dim)
+    op.graph.require((x.shape[dim] - first + step - 1) // step - part.shape[dim], _TOO_SHORT)
     return x.replace_span(dim, first, step, op.cast(part))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from plait._core import Value, ops
 from plait._torch.lowerings.promotion import arithmetic, comparison, exact, operand
+from plait._torch.nodes import aten
 from plait._torch.table import Call, Scalar, is_number, lowers
 from plait._torch.tensors import DType, is_float
 
@@ -21,11 +22,6 @@ def _scaled(x: Value, factor: Scalar) -> Value:
 
 def _divisor(x: Value) -> Value:
     return x if is_float(x.dtype) else ops.checked(x, x.ne(0), "an integer is divided by zero")
-
-
-def _clamp(x: Value, low: Value | None = None, high: Value | None = None) -> Value:
-    raised = x.maximum(low) if low else x
-    return raised.minimum(high) if high else raised
 
 
 def _elu(x: Value, alpha: Value, scale: Value, input_scale: Value) -> Value:
@@ -63,7 +59,6 @@ arithmetic("elu", _elu)
 arithmetic("gelu", lambda x, approximate: ops.gelu(x, approximate == "tanh"))
 
 exact("relu", ops.relu)
-exact("clamp clamp.Tensor hardtanh", _clamp)
 exact("minimum", Value.minimum)
 exact("maximum", Value.maximum)
 exact("fmod.Tensor fmod.Scalar", lambda a, b: a.fmod(_divisor(b)))
@@ -75,6 +70,16 @@ exact("bitwise_not logical_not", operator.invert)
 comparison("isnan", Value.isnan)
 comparison("isinf", lambda x: x.isinf() if is_float(x.dtype) else x.ne(x))
 comparison("signbit", lambda x: x.signbit() if is_float(x.dtype) else x < 0)
+
+
+@lowers("clamp clamp.Tensor hardtanh")
+def _clamp(op: Call, x: Value, low: Scalar | None, high: Scalar | None) -> Value:
+    # A number may lie outside the range of narrow integers, where converting it would wrap.
+    is_narrow = np.dtype(op.dtype).kind in "iu" and op.node.target is not aten.clamp.Tensor
+    dtype = np.dtype(np.int64) if is_narrow else op.dtype
+    y = op.cast(x, dtype)
+    y = y if low is None else y.maximum(op.cast(low, dtype))
+    return y if high is None else y.minimum(op.cast(high, dtype))
 
 
 @lowers("div.Tensor div.Scalar div.Tensor_mode div.Scalar_mode")

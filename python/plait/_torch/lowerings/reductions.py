@@ -118,7 +118,7 @@ def _sort(op: Call, x: Value, dim: int, descending: bool, stable: bool = True) -
 @lowers("topk")
 def _topk(op: Call, x: Value, k: Extent, dim: int, largest: bool, _sorted: bool) -> list[Value]:
     x = at_least_1d(x)
-    if is_number(k, 1):
+    if is_number(k, 1) and (largest or not is_float(x.dtype)):  # NaN ranks as the largest.
         positions = (ops.argmax if largest else ops.argmin)(x, dim, True)
     else:
         positions = _ranking(x, dim, largest).narrow(dim, 0, k)
