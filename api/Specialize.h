@@ -5,6 +5,7 @@
 #include "ir/Expr.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
 
 namespace plait {
 

@@ -3,6 +3,8 @@
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/PatternMatch.h"
 
+#include <cmath>
+
 namespace plait {
 namespace {
 

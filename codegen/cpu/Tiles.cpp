@@ -133,12 +133,11 @@ SmallVector<int, 2> rowsInTurn(const CpuKernel &kernel, const RegisterTile &tile
   int few = kernel.target.vectorRegisters / 4 / tile.vectors;
   SmallVector<int, 2> counts;
   bool quantizes = !body.getOps<RoundOp>().empty();
-  if (llvm::any_of(body, [](Operation &op) { return op.hasTrait<Costly>(); }))
-    counts = {few};
-  else if (quantizes && isa<MatmulOp>(kernel.plan.hero))
-    counts = {tile.rows, few};
-  else if (quantizes)
-    counts = {few};
+  bool isCostly = llvm::any_of(body, [](Operation &op) { return op.hasTrait<Costly>(); });
+  if (quantizes && !isCostly && isa<MatmulOp>(kernel.plan.hero))
+    counts.push_back(tile.rows);
+  if (quantizes || isCostly)
+    counts.push_back(few);
   llvm::erase_if(counts, [](int count) { return count < 2; });
   return counts;
 }
