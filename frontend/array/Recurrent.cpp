@@ -24,13 +24,21 @@ Step recur(Array x, const RecurrentLayer &layer, int64_t gates, Array bias, Arra
   const Expr &size = layer.hiddenWeights.size(1);
   for (Array &state : states)
     state = withShape(state, {x.size(1), size});
+  std::optional<Array> lengths;
+  if (layer.lengths) {
+    Array given = expandDims(withShape(*layer.lengths, {x.size(1)}), {1});
+    lengths = checked(given, greaterEqual(given, 0) & lessEqual(given, x.size(0)),
+                      "a sequence's length is out of range");
+    for (Array &state : states)
+      state = where(greater(*lengths, 0), state, 0);
+  }
   auto step = [&](const Arrays &before, const Arrays &items) {
     Arrays after = cell(before, items[0]);
     for (Array &state : after)
       state = withShape(state, before[0].shape());
-    if (!layer.lengths)
+    if (!lengths)
       return Step{after, {after[0]}};
-    Array isActive = expandDims(less(items[1], withShape(*layer.lengths, {x.size(1)})), {1});
+    Array isActive = less(items[1], *lengths);
     Array output = where(isActive, after[0], 0);
     for (size_t i = 0; i < after.size(); ++i)
       after[i] = where(isActive, after[i], before[i]);

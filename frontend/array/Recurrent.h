@@ -15,6 +15,7 @@ struct RecurrentLayer {
   Array inputWeights, hiddenWeights;
   Array inputBias, hiddenBias;
   /// For each batch entry. At later times its states stay as they are, and its outputs are zero.
+  /// With a length of 0, so are its states.
   std::optional<Array> lengths = {};
   bool reverse = false;
   Activation gate = sigmoid, candidate = tanh;

@@ -55,18 +55,19 @@ Array attendWithPadding(Node &node, Array query, Array keys, Array values, const
     bias = bias ? *bias + penalty : penalty;
   }
   std::optional<Array> keep;
-  if (node.flag("unidirectional") && scores[2] != 1)
+  if (node.flag("unidirectional") && scores[2] != 1) {
+    keys = withSize(keys, 2, earlier + scores[2]); // Or the mask's alignment is not specified.
+    scores = scoresOf(query, keys);
     keep =
         lessEqual(coordinates(node.graph, scores, 3), coordinates(node.graph, scores, 2) + earlier);
+  }
   return fromHeads(
       attention(query, keys, values, {.mask = merged(bias, keep), .scale = scaleOf(node, query)}));
 }
 
 Arrays importAttention(Node &node) {
-  Array projected = matmul(node.input(0), node.input(1));
-  std::optional<Array> bias = node.optionalInput(2);
-  return fusedAttention(node, bias ? projected + *bias : projected, node.optionalInput(3),
-                        node.optionalInput(4), node.optionalInput(5));
+  return fusedAttention(node, node.plusInput(matmul(node.input(0), node.input(1)), 2),
+                        node.optionalInput(3), node.optionalInput(4), node.optionalInput(5));
 }
 
 /// The query, key and value, of which several may be packed on a fourth axis.
@@ -123,7 +124,7 @@ Array importRotaryEmbedding(Node &node) {
   Array heads =
       x.rank() == 4 ? x : toHeads(x, count > 0 ? count : floorDiv(x.size(-1), 2 * angles));
   Array y = rotateAt(heads, readPositions(node.input(1), heads.size(2)),
-                     narrow(node.input(2), -1, 0, angles), narrow(node.input(3), -1, 0, angles),
+                     withSize(node.input(2), 1, angles), withSize(node.input(3), 1, angles),
                      node.flag("interleaved"));
   return x.rank() == 4 ? y : fromHeads(y);
 }
@@ -131,8 +132,7 @@ Array importRotaryEmbedding(Node &node) {
 class GroupQueryAttention {
 public:
   explicit GroupQueryAttention(Node &node)
-      : node(node), heads(readGroupedHeads(node)), length(heads[0].size(2)),
-        ends(astype(reshape(node.input(5), {heads[0].size(0), 1}), DType::I64) + 1),
+      : node(node), heads(readGroupedHeads(node)), length(heads[0].size(2)), ends(readEnds()),
         positions(firstPositions() + arange(node.graph, length)) {}
 
   Arrays run() {
@@ -154,6 +154,11 @@ private:
       return split(toHeads(node.input(0), queries + 2 * groups), {queries, groups, groups}, 1);
     return {toHeads(node.input(0), queries), toHeads(node.input(1), groups),
             toHeads(node.input(2), groups)};
+  }
+
+  Array readEnds() const {
+    Array last = astype(reshape(node.input(5), {heads[0].size(0), 1}), DType::I64);
+    return checked(last, greaterEqual(last, 0), "seqlens_k must not be negative") + 1;
   }
 
   /// A first prompt starts at 0, however much of it is padding.
@@ -181,11 +186,14 @@ private:
   Array cached(Array x, size_t pastInput) const {
     Array total = node.scalarInput(6),
           past = node.optionalInput(pastInput).value_or(narrow(x, 2, 0, 0));
-    const Expr &earlier = past.size(2);
+    Expr earlier = past.size(2);
     if (earlier == 0 || !node.options.states.empty())
       return concatenate({past, checked(x, equal(takeOne(positions, 0, 1), earlier),
                                         "seqlens_k must count the whole cache and the new tokens")},
                          2);
+    // Past an entry's end a buffer may hold anything, and a weight of zero does not cancel a NaN.
+    Array row = alongAxis(arange(node.graph, earlier), 2, 4);
+    past = where(less(row, expandDims(ends, {1, 3})), past, 0);
     Padding padding{Shape(4, 0), Shape(4, 0)};
     padding.high[2] = max(sizeFrom(total) - earlier, 0);
     Shape rows{x.size(0), x.size(1), length};

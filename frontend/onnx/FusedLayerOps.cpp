@@ -7,9 +7,7 @@
 namespace plait::importer {
 namespace {
 
-Array plus(Array x, std::optional<Array> addend) { return addend ? x + *addend : x; }
-
-Array biased(Node &node) { return plus(node.input(0), node.optionalInput(1)); }
+Array biased(Node &node) { return node.plusInput(node.input(0), 1); }
 
 Array importQuickGelu(Node &node) {
   Array x = node.input(0);
@@ -33,9 +31,10 @@ Arrays normalize(Array x, const Ints &axes, double epsilon, bool isCentered) {
 }
 
 template <bool IsCentered> Arrays importSkipNorm(Node &node) {
-  Array total = plus(node.input(0) + node.input(1), node.optionalInput(IsCentered ? 4 : 3));
+  Array total = node.plusInput(node.input(0) + node.input(1), IsCentered ? 4 : 3);
   Arrays outputs = normalize(total, {-1}, node.real("epsilon", 1e-12F), IsCentered);
-  outputs[0] = plus(outputs[0] * node.input(2), IsCentered ? node.optionalInput(3) : std::nullopt);
+  Array scaled = outputs[0] * node.input(2);
+  outputs[0] = IsCentered ? node.plusInput(scaled, 3) : scaled;
   outputs.push_back(total);
   return outputs;
 }
@@ -105,7 +104,7 @@ Array importFusedGemm(Node &node) {
 Array importFusedConv(Node &node) {
   auto given = node.find<std::vector<double>>("activation_params").value_or(std::vector<double>{});
   Array y = convolve(node, node.input(0), node.input(1), node.optionalInput(2));
-  return activated(node, plus(y, node.optionalInput(3)), given,
+  return activated(node, node.plusInput(y, 3), given,
                    {given.begin() + (given.empty() ? 0 : 1), given.end()});
 }
 

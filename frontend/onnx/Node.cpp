@@ -1,7 +1,6 @@
 #include "frontend/onnx/Node.h"
 
-#include "frontend/array/Creation.h"
-#include "frontend/array/Movement.h"
+#include "frontend/array/Ops.h"
 #include "frontend/onnx/CustomOp.h"
 #include "frontend/onnx/Model.h"
 
@@ -114,6 +113,11 @@ std::optional<Array> Node::optionalScalar(size_t index) {
 }
 
 Array Node::scalarInput(size_t index) { return reshape(input(index), {}); }
+
+Array Node::plusInput(Array x, size_t index) {
+  std::optional<Array> addend = optionalInput(index);
+  return addend ? x + *addend : x;
+}
 
 Arrays Node::inputs() {
   Arrays all{input(0)};

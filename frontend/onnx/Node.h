@@ -64,6 +64,8 @@ public:
 
   Array input(size_t index);
   std::optional<Array> optionalInput(size_t index);
+  /// Adds an optional input, such as a bias.
+  Array plusInput(Array x, size_t index);
   /// All inputs, of which there must be at least one.
   Arrays inputs();
   /// An input with one element, as a scalar. Exporters also write an empty one for none.

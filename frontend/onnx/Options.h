@@ -37,6 +37,8 @@ struct ImportOptions {
   /// Each is `OUTPUT=INPUT`, where a `*` on both sides stands for the same text. A context keeps
   /// these outputs and feeds them back, so they leave the signature with their inputs.
   std::vector<std::string> states;
+  /// Programs that are imported with different series draw different random numbers.
+  uint32_t randomSeries = 0;
   /// Functions that stand for ops, by `domain.OpType`, or by `OpType` in the standard domain.
   std::map<std::string, CustomOp> customOps;
 };

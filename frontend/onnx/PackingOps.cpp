@@ -143,9 +143,7 @@ Array importMatMulNBits(Node &node) {
     granularity.block = 1;
   }
   Array weights = narrow(dequantize(codes, scales, zeros, granularity), 1, 0, depth);
-  Array y = matmul(node.input(0), swapAxes(weights, 0, 1));
-  std::optional<Array> bias = node.optionalInput(5);
-  return bias ? y + *bias : y;
+  return node.plusInput(matmul(node.input(0), swapAxes(weights, 0, 1)), 5);
 }
 
 // bitsandbytes has the first code of a byte in its high bits, and a table for what they stand for.

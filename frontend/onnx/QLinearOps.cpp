@@ -11,11 +11,6 @@ Array operand(Node &node, size_t index, int64_t axis = 1) {
   return dequantizeInput(node, index, index + 1, index + 2, axis);
 }
 
-Array plusBias(Node &node, Array y, size_t index) {
-  std::optional<Array> bias = node.optionalInput(index);
-  return bias ? y + *bias : y;
-}
-
 template <Array (*Apply)(const Operand &, const Operand &)> Datum binary(Node &node) {
   return quantizeOutput(node, Apply(operand(node, 0), operand(node, 3)), 6);
 }
@@ -59,17 +54,24 @@ Datum importQGemm(Node &node) {
 
 Array importDynamicQuantizeMatMul(Node &node) {
   Arrays a = quantizeDynamically(node.input(0));
-  return plusBias(node, matmul(dequantize(Datum(a[0]), a[1], a[2]), operand(node, 1, -1)), 4);
+  return node.plusInput(matmul(dequantize(Datum(a[0]), a[1], a[2]), operand(node, 1, -1)), 4);
 }
 
 Array importMatMulIntegerToFloat(Node &node) {
-  Array y = matmul(dequantizeInput(node, 0, 2, 4, -2), dequantizeInput(node, 1, 3, 5, -1));
-  return astype(plusBias(node, y, 6), node.input(2).dtype());
+  Array scale = widen(node.input(2)), weights = dequantizeInput(node, 1, 3, 5, -1);
+  // A vector of the input's scales goes by the result's columns, like the weights' own.
+  Array y =
+      scale.rank() == 1 && scale.count() != 1
+          ? matmul(dequantize(node.datum(0), scalar(node.graph, 1, scale.dtype()), node.datum(4)),
+                   weights) *
+                scale
+          : matmul(dequantizeInput(node, 0, 2, 4, -2), weights);
+  return astype(node.plusInput(y, 6), node.input(2).dtype());
 }
 
 Arrays importQAttention(Node &node) {
   Array y = matmul(dequantizeInput(node, 0, 3, 6), dequantizeInput(node, 1, 4, 7, -1));
-  return fusedAttention(node, plusBias(node, y, 2), node.optionalInput(5), node.optionalInput(8),
+  return fusedAttention(node, node.plusInput(y, 2), node.optionalInput(5), node.optionalInput(8),
                         std::nullopt);
 }
 

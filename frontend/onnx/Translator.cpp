@@ -205,6 +205,8 @@ private:
     Array randomKey(std::optional<double> seed) override {
       uint64_t stream = seed ? std::bit_cast<uint64_t>(*seed) : llvm::xxh3_64bits(path());
       Array key = foldKey(runNumber(translator.context.graph), static_cast<int64_t>(stream >> 2));
+      if (uint32_t series = translator.context.options.randomSeries)
+        key = foldKey(key, series);
       for (Array step : scope.steps)
         key = foldKey(key + astype(step, DType::U64), 0);
       return key;

@@ -193,6 +193,7 @@ void bindCompiler(nb::module_ &module) {
       .def("__init__", constructOptions, "dims"_a, "shapes"_a, "constants"_a, "outputs"_a,
            "io_precision"_a.none(), "states"_a = std::vector<std::string>(),
            "max_length"_a.none() = nb::none())
+      .def_rw("random_series", &LoadOptions::randomSeries)
       .def(
           "set_custom_ops",
           [](LoadOptions &options, const nb::dict &functions,

@@ -1,6 +1,7 @@
 """ONNX Runtime's `InferenceSession`, over `plait.Model`."""
 
 import copy
+import itertools
 import threading
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
@@ -147,6 +148,7 @@ class InferenceSession:
         self._provider = _choose_provider(providers or ())
         self._variants: dict[Hashable, Model] = {}
         self._decisive: set[str] = set()  # The inputs whose values the code depends on.
+        self._series = itertools.count()
         self._lock = threading.Lock()
         self._read_metadata()
         self._general = self._compile_for_all_inputs()
@@ -173,6 +175,7 @@ class InferenceSession:
     def _load(self, shapes: dict[str, Any], constants: dict[str, Any]) -> Program:
         dims = {name: (size, size) for name, size in self._dims.items()}
         options = _core.LoadOptions(dims, shapes, constants, [], None)
+        options.random_series = next(self._series)  # Each variant counts its runs from 0.
         options.set_custom_ops(adapt(self._custom_ops))
         return Program._load(self._file, options, keep_weights=False, contents=self._contents)
 

@@ -205,6 +205,9 @@ CASES = {
     "dynamic_matmul": one_node(
         ".DynamicQuantizeMatMul", [TOKENS, small(32, 24), SCALES, None, floats(24)]
     ),
+    "matmul_to_float_by_columns": one_node(
+        ".MatMulIntegerToFloat", [Fed(codes(np.uint8, 24, 32)), small(32, 24), SCALES, I8[0]]
+    ),
     "matmul_to_float": one_node(
         ".MatMulIntegerToFloat", [ROWS, small(32, 24), U8[0], I8[0], U8[1], I8[1]]
     ),
@@ -267,3 +270,41 @@ def test_the_cache_of_grouped_attention_can_be_state():
             dict(kept({p.name: feed[p.name] for p in kept.inputs})), {"y0": expected["y0"]}
         )
         feed |= {past: expected[present] for present, past in state.items()}
+
+
+def test_what_a_buffer_holds_past_its_end_is_not_attended_to():
+    model, feed = grouped(1, 8, [4, 6], 6)
+    expected = run_onnxruntime(model, feed)["y0"]
+    feed["x3"][:, :, 6:] = feed["x4"][:, :, 6:] = np.nan
+    assert_close({"y": plait.compile(model.SerializeToString())(feed)["y0"]}, {"y": expected})
+
+
+@pytest.mark.parametrize(
+    ("case", "cause"),
+    [
+        (grouped(1, 8, [0], 4), "seqlens_k must not be negative"),
+        (
+            one_node(
+                ".MultiHeadAttention",
+                [floats(2, 2, 32), TOKENS, TOKENS],
+                num_heads=2,
+                unidirectional=1,
+            ),
+            "x1_1 and 2 must be equal",
+        ),
+        (
+            one_node(
+                ".RotaryEmbedding",
+                [TOKENS, np.int64([2]), *TABLES],
+                num_heads=2,
+                rotary_embedding_dim=8,
+            ),
+            "RotaryEmbedding",
+        ),
+    ],
+    ids=["no_keys", "causal_cross_attention", "wide_tables"],
+)
+def test_inputs_without_a_specified_result_are_refused(case, cause):
+    model, feed = case
+    with pytest.raises(plait.Error, match=cause):
+        plait.compile(model.SerializeToString())(feed)

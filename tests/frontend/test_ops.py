@@ -199,5 +199,20 @@ def test_a_faulty_custom_op_says_why(function, error, cause):
 def test_the_manuals_examples_run():
     examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/onnx.md").read_text(), re.DOTALL)
     assert examples
-    for example in examples:
-        exec(example, {"np": np, "onnx": onnx, "plait": plait})
+    exec("\n".join(examples), {"np": np, "onnx": onnx, "plait": plait})
+
+
+def test_a_sequence_may_be_empty_but_not_too_long():
+    model, feed = recurrent("GRU", 3)
+    assert_matches(model, feed | {"x4": np.int32([5, 0, 2])})
+    with pytest.raises(plait.Error, match="length is out of range"):
+        plait.compile(model.SerializeToString())(feed | {"x4": np.int32([5, 6, 2])})
+
+
+def test_a_session_does_not_repeat_random_numbers_when_it_compiles_again():
+    model = parse("""(float[4, 4] x, int64[1] axes) => (float[?, ?] y, float[?, ?] z) {
+        y = RandomUniformLike(x)
+        z = ReduceSum(x, axes) }""")
+    session = plait.InferenceSession(model.SerializeToString())
+    feeds = [{"x": floats(4, 4), "axes": [axis]} for axis in (0, 1, 0, 1)]
+    assert len({session.run(["y"], feed)[0].tobytes() for feed in feeds}) == 4
