@@ -86,11 +86,11 @@ protected:
 
   static bool isCpu() { return GetParam().runner.target.device == Device::Cpu; }
 
-  static void expectStoredIn(const Executable &executable, double bytes) {
+  static void expectStoredIn(const Executable &executable, size_t bytes) {
     size_t total = 0;
     for (const Tensor &weight : executable.weights)
       total += weight.bytes().size();
-    EXPECT_LT(total, 1.25 * bytes);
+    EXPECT_LT(4 * total, 5 * bytes);
   }
 };
 INSTANTIATE_TEST_SUITE_P(On, Quantized, testing::ValuesIn(machines()),
