@@ -90,15 +90,13 @@ class Frozen:
         if entry and entry.versions == list(map(_VERSION, tensors)):
             return entry.run(arguments)
         self._forget(addresses)
-        if any(x.is_inference() for x in tensors):  # They have no versions to watch.
-            self._inputs = {
-                i: x for i, x in self._inputs.items() if not arguments[i].is_inference()
-            }
-            self._entries = {}
-            return self(arguments)
-        if tensors and self._changes >= _MOST_CHANGES:
+        # What was made under `inference_mode` has no version to watch.
+        kept = {i: x for i, x in self._inputs.items() if not arguments[i].is_inference()}
+        if kept and self._changes >= _MOST_CHANGES:
             warnings.warn("frozen weights keep changing, so Plait has thawed them", stacklevel=1)
-            self._inputs, self._entries = {}, {}
+            kept = {}
+        if len(kept) < len(self._inputs):
+            self._inputs, self._entries = kept, {}
             return self(arguments)
         run = self._compile_with(dict(zip(self._inputs.values(), tensors, strict=True)))
         watches = [weakref.ref(x, lambda _: self._forget(addresses)) for x in tensors]

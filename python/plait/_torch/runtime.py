@@ -2,11 +2,13 @@
 
 import ctypes
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import torch
 from torch import Tensor
 
 from plait import _core
+from plait._torch.lowerings.strided import extent_of
 from plait._torch.tensors import Order
 
 # From PyTorch's stable C interface.
@@ -47,8 +49,7 @@ def size_carrier(number: int, sign: int) -> Tensor:
 
 
 def _extent(x: Tensor, strides: Sequence[int]) -> int:
-    reach = sum((size - 1) * stride for size, stride in zip(x.shape, strides, strict=True))
-    return reach + 1 if x.numel() else 0
+    return cast(int, extent_of(x.shape, strides)) if x.numel() else 0
 
 
 def with_strides(x: Tensor, strides: Sequence[int], offset: int | None = None) -> Tensor:
